@@ -55,12 +55,11 @@ def test_each_command_writes_a_page_that_starts_with_the_answer(cli, open_page, 
 
 @pytest.mark.parametrize("command", ["forecast", "backtest", "check", "explain"])
 def test_a_page_that_fails_leaves_nothing_written(cli, monkeypatch, daily, command):
-    def fail(_):
+    def fail(*_):
         raise RuntimeError("no charts")
 
     daily.to_frame().to_csv("meter.csv", index=False)
-    monkeypatch.setattr("wattfit.report.warm_up", lambda: None)
-    monkeypatch.setattr("wattfit.report.renderer.to_svgs", fail)
+    monkeypatch.setattr("wattfit.report.Chart.svg", fail)
     with pytest.raises(RuntimeError, match="no charts"):
         cli(command, "meter.csv", *ZONE, "-o", "table.csv", "--report", "page.html")
     assert [path.name for path in Path().iterdir()] == ["meter.csv"]

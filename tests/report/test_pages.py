@@ -1,9 +1,10 @@
+from itertools import combinations
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
-from browser import MARKUP, check_page, open_page  # noqa: F401
+from browser import DESKTOP, MARKUP, PHONE, check_page, open_page  # noqa: F401
 
 from wattfit import DataError, Finding
 from wattfit.report import (
@@ -19,7 +20,6 @@ from wattfit.report import (
     Section,
     Table,
     number,
-    renderer,
     save_charts,
     stacked,
     theme,
@@ -83,12 +83,44 @@ def test_any_name_can_be_drawn(name):
     assert labels(chart._repr_svg_()).count(name.replace("\x01", " ")) == 4
 
 
-def test_times_are_the_places_own_whatever_the_zone_of_the_machine(monkeypatch):
-    monkeypatch.setenv("TZ", "Asia/Kolkata")
-    renderer.warm_up()  # a new process, which takes that zone
+def test_times_are_the_places_own():
     times = pd.date_range("2024-07-01 06:00", periods=7, freq="h", tz="America/Chicago")
     shown = labels(Chart("Load", [Line(times, range(7))])._repr_svg_())
-    assert shown[:8] == [*(f"{hour:02}:00" for hour in range(6, 13)), "Local time (America/Chicago)"]
+    assert shown[:7] == [f"{hour:02}:00" for hour in range(6, 13)]
+    assert "Local time (America/Chicago)" in shown
+
+
+@pytest.mark.parametrize(
+    ("x", "ticks"),
+    [
+        (pd.date_range("2024-07-01", periods=3), ["1 Jul", "06:00", "12:00", "18:00", "2 Jul"]),
+        (pd.date_range("2024-07-03", periods=50), ["8 Jul", "15 Jul"]),
+        (pd.date_range("2023-09-03", periods=500), ["Nov", "2024", "Mar"]),
+        (pd.date_range("1965-09-03", periods=20_000), ["1970", "1980"]),
+        ([-0.31, 0.4], ["−0.3", "−0.2", "−0.1", "0.0"]),
+        ([1e6, 9e6], ["1,000,000", "2,000,000"]),
+    ],
+)
+def test_ticks_are_round(x, ticks):
+    assert labels(Chart("", [Line(x, np.zeros(len(x)))]).svg())[: len(ticks)] == ticks
+
+
+def test_marks_stand_where_the_axes_say():
+    image = ElementTree.fromstring(Chart("", [Dots([10, 20, 40], [300, 500, 1000])]).svg())
+    texts = {node.text: node.attrib for node in image.findall(".//{*}text")}
+    dot = image.findall(".//{*}circle")[1].attrib
+    middle = (float(texts["400"]["y"]) + float(texts["600"]["y"])) / 2 - 4.2  # text stands on its baseline
+    assert (float(dot["cx"]), float(dot["cy"])) == pytest.approx((float(texts["20"]["x"]), middle), abs=0.1)
+
+
+def test_no_label_of_any_chart_is_cut_off_or_touches_another(open_page, tmp_path):
+    every_kind("A rather long name of a meter, WITH CAPITALS").save(tmp_path / "page.html")
+    for width in (DESKTOP, PHONE):
+        boxes = "svg => [svg, ...svg.querySelectorAll('text')].map(node => node.getBoundingClientRect().toJSON())"
+        for image in open_page(tmp_path / "page.html", width).tab.locator("svg:visible").all():
+            whole, *texts = (np.array([b["left"], b["top"], -b["right"], -b["bottom"]]) for b in image.evaluate(boxes))
+            assert all((text >= whole - 1).all() for text in texts)
+            assert not any((np.maximum(*pair).reshape(2, 2).sum(0) < -1).all() for pair in combinations(texts, 2))
 
 
 def test_thinning_keeps_peaks_and_gaps():

@@ -44,9 +44,6 @@ def run(
     jobs: Annotated[int | None, option("--jobs", "N", "The cores to work on.", "Options")] = None,
 ) -> None:
     """Do one morning's work: forecast, record, score, hand over, and rebuild the site."""
-    from wattfit.report.renderer import warm_up
-
-    warm_up()
     learn_flags(context.command, context.command)  # any other keyword in a message is a key of the project file
     from wattfit.daily import project_with
     from wattfit.operations.morning import run_morning
@@ -92,7 +89,7 @@ def score(
     project = _project(inputs)
     paths = [*inputs.paths, *listed(request.actual), *filter(None, [request.backtest])]
     results.table.check(paths)
-    results.report.prepare(paths)
+    results.report.check(paths)
     from wattfit.report.scorecard import page, text
 
     if project:
@@ -119,7 +116,7 @@ def ask(kind: str, day: str, inputs: OptionalInputs, request: ExplainRequest, re
         cause = f"`{kind}` is about one series in the daily job's record"
         raise bad_option(cause, "Name no file but the project's, and at most one `series`")
     _refuse_others([inputs, request], ("series", "issued"))
-    results.report.prepare(())
+    results.report.check(())
     from wattfit.operations.asking import explain_change, explain_miss
     from wattfit.report.splits import page, text
 

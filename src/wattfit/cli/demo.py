@@ -22,9 +22,6 @@ def demo(
     say(f"$ wattfit forecast {shlex.join(arguments)}", "bold")
     context.find_root().command.main(["forecast", *arguments], standalone_mode=False)
     say()
-    from wattfit.report.renderer import warm_up
-
-    warm_up()
     from wattfit.daily import write_demo_project
 
     with progress("Living through a month of mornings") as advance:

@@ -35,8 +35,7 @@ class FleetOptions:
         """Refuse what can't work before anything is read."""
         if self.jobs < 1:
             raise bad_option(f"`jobs` must be 1 or more, not {self.jobs}")
-        # Local workers are forked, which is not safe while the drawing engine is starting in another thread.
-        (report.prepare if self.jobs == 1 else report.check)(paths)
+        report.check(paths)
         if self.scheduler is not None:
             from wattfit.fleet.executors import executor_for
 

@@ -75,14 +75,6 @@ class ReportOutput:
         if self.report is not None:
             check_output(self.report, inputs, (".html", ".htm"))
 
-    def prepare(self, inputs: Iterable[PathLike]) -> None:
-        """As `check`, and start the engine that draws charts, so that it is ready when the results are."""
-        self.check(inputs)
-        if self.report is not None:
-            from wattfit.report import warm_up
-
-            warm_up()
-
     def draw(self, result: object, output_unit: str | None = None) -> str:
         """The page to `write`, if one was asked for. Draw it before writing anything, in case that fails."""
         if self.report is None:

@@ -43,9 +43,6 @@ def regress(
         check_output(plot, paths, _PLOT_SUFFIXES)
         if results.report.report and plot.resolve() == results.report.report.resolve():
             raise bad_option("`plot` and `report` name the same file", "Give each its own")
-        from wattfit.report import warm_up
-
-        warm_up()
     from wattfit.report.regress import save_plot, text
     from wattfit.tasks.regression.fitting import run
 

@@ -4,7 +4,6 @@ from wattfit.report.charts import Axis, Chart, save_charts
 from wattfit.report.dispatch import page
 from wattfit.report.marks import Band, Bars, Dots, Line, Rule, stacked
 from wattfit.report.pages import Figure, Page, Section, Table, number
-from wattfit.report.renderer import warm_up
 
 __all__ = [
     "Axis",
@@ -22,5 +21,4 @@ __all__ = [
     "page",
     "save_charts",
     "stacked",
-    "warm_up",
 ]

@@ -1,11 +1,5 @@
-"""A chart, and its Vega specification at any width.
+"""A chart, and its drawing at any width."""
 
-Users' text is only ever a value in a specification, never a field name or part of an expression.
-"""
-
-import json
-import math
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
@@ -16,29 +10,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from wattfit.report import renderer, theme
-from wattfit.report.marks import DAY_MS, Bars, Line, Mark, Spec, is_time
+from wattfit.report import svg, theme
+from wattfit.report.marks import Bars, Frame, Mark, is_time
+from wattfit.report.scales import Axis as Axis
+from wattfit.report.scales import Names, Numbers, Scale, Times
 from wattfit.writing import PathLike, check_output, whole_file
 
 IMAGE_SUFFIXES = (".png", ".svg")
-_NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")  # the renderer aborts the process on these
-
-
-@dataclass(frozen=True)
-class Axis:
-    """An axis of times needs no title: it says that it shows local time, and of which zone."""
-
-    title: str = ""
-    unit: str | None = None
-    _: KW_ONLY
-    zero: bool = False  # always so for bars
-    domain: tuple[float, float] | None = None
-    format: str | None = None  # as d3-format has it, such as ".0%" or "d"
-    ticks: Sequence[float] | None = None
-
-    def __str__(self) -> str:
-        unit = f"°{self.unit}" if self.unit in ("C", "F") else self.unit
-        return f"{self.title} ({unit})" if unit else self.title
+_PLAIN = Axis()
+_LINE_PX, _GAP_PX, _SYMBOL_PX = 18, 8, 26  # the height of a line of text, the room between things, and a legend's key
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,35 +27,23 @@ class Chart:
 
     title: str
     marks: Sequence[Mark]
-    x: Axis = Axis()
-    y: Axis = Axis()
+    x: Axis = _PLAIN
+    y: Axis = _PLAIN
     _: KW_ONLY
     caption: str = ""
     height: int = 260  # of the plotted area
 
-    def spec(self, width: int = theme.WIDE_PX, titled: bool = False) -> Spec:
-        """The chart for Vega. On a page its title is a heading, and only an image needs it inside."""
-        layers = list(enumerate(zip(self.marks, self._columns, self._colours, strict=True)))
-        spec = {
-            "width": width,
-            "height": self.height,
-            "padding": 12 if titled else 2,
-            "autosize": {"type": "fit-x", "contains": "padding"},
-            "config": theme.CONFIG,
-            "data": [{"name": f"layer{index}", "values": _records(columns)} for index, (_, columns, _) in layers],
-            "scales": [self._scale("x"), self._scale("y"), self._colour_scale()],
-            "axes": [self._axis("x", width), self._axis("y", width)],
-            "legends": [self._legend(width)] if self._labelled else [],
-            "marks": [self._mark(index, *layer) for index, layer in layers],
-        }
-        return spec | {"title": {"text": _text(self.title), "limit": width - 24}} if titled else spec
+    def svg(self, width: int = theme.WIDE_PX, titled: bool = False) -> str:
+        """On a page its title is a heading, and only an image needs it inside."""
+        content, height = self._drawn(width, titled)
+        return svg.image(content, width, height)
 
     def save(self, path: PathLike) -> None:
         """Write the chart as PNG or SVG, by the extension."""
         save_charts([self], path)
 
     def _repr_svg_(self) -> str:
-        return renderer.to_svgs([self.spec(titled=True)])[0]
+        return self.svg(titled=True)
 
     @cached_property
     def _columns(self) -> list[dict[str, NDArray[Any]]]:
@@ -92,7 +60,7 @@ class Chart:
     @cached_property
     def _labelled(self) -> dict[str, tuple[Mark, str]]:
         pairs = zip(self.marks, self._colours, strict=True)
-        return {_text(mark.label): (mark, colour) for mark, colour in pairs if mark.label}
+        return {mark.label: (mark, colour) for mark, colour in pairs if mark.label}
 
     def _values(self, side: str) -> NDArray[Any]:
         found = [values for columns in self._columns for name, values in columns.items() if name[0] == side]
@@ -102,103 +70,99 @@ class Chart:
         given = (getattr(mark, side) for mark in self.marks)
         return next((pd.Index(values) for values in given if np.ndim(values) and is_time(values)), None)
 
-    def _scale(self, side: str) -> Spec:
-        axis, values = getattr(self, side), self._values(side)
-        scale = {"name": side, "range": "width" if side == "x" else "height"}
+    def _scale(self, side: str) -> Scale:
+        values = self._values(side)
         if values.dtype == object:
-            return scale | {"type": "band", "domain": list(dict.fromkeys(map(_text, values))), "padding": 0.2}
-        values = values[np.isfinite(values)]
-        low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
+            return Names(values)
         if self._times(side) is not None:
-            return scale | {"type": "utc", "domain": [low, high]}
-        if low == high:
-            low, high = low - (abs(low) / 10 or 1), high + (abs(high) / 10 or 1)
-        limits = {"domain": list(axis.domain or (low, high)), "zero": axis.zero}
-        if axis.domain is None and side == "x" and not any(isinstance(mark, Bars) for mark in self.marks):
-            return scale | limits | {"padding": 8}
-        return scale | limits | {"nice": axis.domain is None and side == "y"}
+            return Times(values)
+        has_margin = side == "x" and not any(isinstance(mark, Bars) for mark in self.marks)
+        return Numbers(values, getattr(self, side), margin=0.015 * has_margin, rounded=side == "y")
 
-    def _axis(self, side: str, width: int) -> Spec:
-        axis, times = getattr(self, side), self._times(side)
-        named, length = self._values(side).dtype == object, width if side == "x" else self.height
-        spec: Spec = {
-            "scale": side,
-            "orient": "bottom" if side == "x" else "left",
-            "title": _text(str(axis)),
-            "titleLimit": length - 10,
-            "grid": not named and (side == "y" or self._values("y").dtype == object),
-            "tickCount": max(5, length // 90),
-            "labelOverlap": not (named and side == "y"),
-            "labelFlush": side == "x" and not named,
-            "labelLimit": width // 3,
-        }
-        if times is not None:
-            zone = getattr(times, "tz", None)
-            first, last = self._scale(side)["domain"]
-            spec["format"] = theme.MONTHS_FORMAT if last - first > 120 * DAY_MS else theme.DAYS_FORMAT
-            spec["title"] = spec["title"] or (f"Local time ({zone})" if zone else "Local time")
-        if axis.ticks is not None:
-            spec["values"] = [float(tick) for tick in axis.ticks]
-        return spec | {"format": axis.format} if axis.format else spec
+    def _axis_title(self, side: str, room: float) -> str:
+        title, times = str(getattr(self, side)), self._times(side)
+        if times is not None and not title:
+            title = f"Local time ({zone})" if (zone := getattr(times, "tz", None)) else "Local time"
+        return svg.shortened(title, room)
 
-    def _colour_scale(self) -> Spec:
-        colours = [colour for _, colour in self._labelled.values()]
-        return {"name": "colour", "type": "ordinal", "domain": list(self._labelled), "range": colours}
+    def _drawn(self, width: int, titled: bool) -> tuple[str, float]:
+        """All that is in its image, and the height of that."""
+        x, y, edge = self._scale("x"), self._scale("y"), 12 if titled else 2
+        values, labels = y.ticks(self.height)
+        labels, y_title = [svg.shortened(each, width / 3) for each in labels], self._axis_title("y", self.height + 20)
+        left = edge + _LINE_PX * bool(y_title) + max(map(svg.width_of, labels), default=0) + _GAP_PX
+        legend, top = self._legend(min(left, 60), width - edge, edge + 28 * titled)
+        frame = Frame(x, y, left, top + _GAP_PX, width - edge - left, self.height)
 
-    def _legend(self, width: int) -> Spec:
-        marks = [mark for mark, _ in self._labelled.values()]
-        room = width - 80
-        entry_px = 48 + 6 * max(map(len, self._labelled))
-        looks = {
-            "shape": [mark.symbol for mark in marks],
-            "strokeDash": [mark.pattern if isinstance(mark, Line) else [] for mark in marks],
-        }
-        by_entry = {name: {"signal": f"{json.dumps(values)}[datum.index]"} for name, values in looks.items()}
-        return {
-            "fill": "colour",
-            "stroke": "colour",
-            "orient": "top",
-            "direction": "horizontal",
-            "offset": 8,
-            "columns": min(len(marks), max(1, room // entry_px)),
-            "labelLimit": room - 30,
-            "symbolSize": 420,
-            "symbolStrokeWidth": 2,
-            "encode": {"symbols": {"update": by_entry}},
-        }
+        parts = [legend, self._x_axis(frame)]
+        if titled:
+            title = svg.shortened(self.title, (width - 2 * edge) / 1.35)
+            parts.append(svg.text(title, edge, edge + _GAP_PX, font_size=15, font_weight="bold"))
+        for label, place in zip(labels, frame.places("y", values).tolist(), strict=True):
+            parts.append(svg.text(label, left - 6, place, "end", theme.MUTED))
+            parts += [] if isinstance(y, Names) else [_line(left, place, frame.right, place, theme.RULE)]
+        if y_title:
+            parts.append(svg.text(y_title, -frame.top - frame.height / 2, edge + 6, "middle", transform="rotate(-90)"))
+        height = frame.bottom + _LINE_PX + 6 + edge
+        if x_title := self._axis_title("x", frame.width):
+            parts.append(svg.text(x_title, left + frame.width / 2, frame.bottom + 2 * _LINE_PX - 3, "middle"))
+            height += _LINE_PX
+        return "".join([*parts, self._marks(frame)]), height
 
-    def _mark(self, index: int, mark: Mark, columns: dict[str, NDArray[Any]], colour: str) -> Spec:
-        kind, style = mark.style(colour)
-        encoding = {name: value if isinstance(value, dict) else {"value": value} for name, value in style.items()}
-        for name, values in columns.items():
-            encoding[name] = {"scale": name[0], "field": name}
-            if values.dtype == object and kind == "rect":
-                encoding["width" if name == "x" else "height"] = {"scale": name, "band": 1}
-            elif values.dtype == object:
-                encoding[name]["band"] = 0.5
-        if kind in ("line", "area"):
-            encoding["defined"] = {"signal": " && ".join(f"isValid(datum.{name})" for name in columns)}
-        clip = bool(self.x.domain or self.y.domain)
-        return {"type": kind, "from": {"data": f"layer{index}"}, "clip": clip, "encode": {"enter": encoding}}
+    def _x_axis(self, frame: Frame) -> str:
+        """Labels that would touch are thinned to every second one, or third, and so on."""
+        values, labels = frame.x.ticks(frame.width)
+        labels, places = [svg.shortened(each, frame.width / 3) for each in labels], frame.places("x", values)
+        halves = np.array([svg.width_of(label) / 2 for label in labels])
+        middles, every = places.clip(frame.left - _GAP_PX + halves, frame.right - halves), 1
+        while (np.abs(np.diff(middles[::every])) < halves[::every][1:] + halves[::every][:-1] + 4).any():
+            every += 1
+        parts = [
+            _line(place, frame.top, place, frame.bottom, theme.RULE) for place in places if isinstance(frame.y, Names)
+        ]
+        parts += [_line(place, frame.bottom, place, frame.bottom + 5, theme.GREY) for place in places]
+        for label, middle in zip(labels[::every], middles[::every], strict=True):
+            parts.append(svg.text(label, middle, frame.bottom + 15, "middle", theme.MUTED))
+        return "".join([*parts, _line(frame.left, frame.bottom, frame.right, frame.bottom, theme.GREY)])
+
+    def _legend(self, left: float, right: float, top: float) -> tuple[str, float]:
+        """Entries run on like words. Also gives where it ends."""
+        parts, x, y = [], left, top + _LINE_PX / 2
+        for label, (mark, colour) in self._labelled.items():
+            shown = svg.shortened(label, right - left - _SYMBOL_PX)
+            if x > left and x + _SYMBOL_PX + svg.width_of(shown) > right:
+                x, y = left, y + _LINE_PX
+            parts += [mark.symbol(x + 10.0, y, colour), svg.text(shown, x + _SYMBOL_PX, y)]
+            x += _SYMBOL_PX + svg.width_of(shown) + 2 * _GAP_PX
+        return "".join(parts), y + _LINE_PX / 2 if parts else top
+
+    def _marks(self, frame: Frame) -> str:
+        layers = zip(self.marks, self._columns, self._colours, strict=True)
+        drawn = "".join(mark.draw(frame, columns, colour) for mark, columns, colour in layers)
+        if not (self.x.domain or self.y.domain):
+            return svg.element("g", drawn, class_="role-mark")
+        box = {"x": frame.left, "y": frame.top, "width": frame.width, "height": frame.height}
+        name = "clip-" + "-".join(map(svg.pixels, box.values()))  # two charts on a page share it only if they are alike
+        clip = svg.element("clipPath", svg.element("rect", "", **box), id=name)
+        return clip + svg.element("g", drawn, class_="role-mark", clip_path=f"url(#{name})")
 
 
 def save_charts(charts: Sequence[Chart], path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
     """Write charts one above another as a PNG or SVG image, whole or not at all, and never over one of `inputs`."""
     check_output(path, suffixes=IMAGE_SUFFIXES)
-    image = renderer.stack(renderer.to_svgs([chart.spec(titled=True) for chart in charts]))
+    groups, top = "", 0.0
+    for content, height in (chart._drawn(theme.WIDE_PX, titled=True) for chart in charts):
+        groups += svg.element("g", content, transform=f"translate(0,{top:g})")
+        top += height
+    image = svg.image(groups, theme.WIDE_PX, top)
     with whole_file(path, inputs) as scratch:
-        scratch.write_bytes(renderer.to_png(image) if Path(path).suffix.lower() == ".png" else image.encode())
+        if Path(path).suffix.lower() == ".png":
+            from vl_convert import svg_to_png
+
+            scratch.write_bytes(svg_to_png(image, scale=2))
+        else:
+            scratch.write_text(image, encoding="utf-8")
 
 
-def _text(text: object) -> str:
-    """Vega trims the closing space, which keeps it from taking a name such as "constructor" for JavaScript's own."""
-    return _NOT_XML.sub(" ", f"{text} ") if text else ""
-
-
-def _records(columns: dict[str, NDArray[Any]]) -> list[Spec]:
-    cells = (map(_cell, values.tolist()) for values in columns.values())
-    return [dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True)]
-
-
-def _cell(value: str | float) -> str | float | None:
-    return _text(value) if isinstance(value, str) else value if math.isfinite(value) else None
+def _line(x1: float, y1: float, x2: float, y2: float, colour: str) -> str:
+    return svg.element("line", x1=x1, y1=y1, x2=x2, y2=y2, stroke=colour)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from wattfit.errors import Finding, by_severity
-from wattfit.report import renderer, theme
+from wattfit.report import theme
 from wattfit.report.charts import Chart
 from wattfit.report.words import number as number
 from wattfit.writing import PathLike, check_output, whole_file
@@ -94,7 +94,7 @@ class Page:
 
     def html(self) -> str:
         """The whole file."""
-        return self._render("page.html")
+        return self.render("page.html")
 
     def save(self, path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
         """Write the file whole or not at all, and never over one of `inputs`."""
@@ -106,18 +106,14 @@ class Page:
         return f"Page({self.title!r}, {self.answer!r})"
 
     def _repr_html_(self) -> str:
-        return self._render("content.html")
+        return self.render("content.html")
 
-    def _render(self, template: str) -> str:
-        charts = self.charts
-        svgs = renderer.to_svgs([chart.spec(width) for chart in charts for width in (theme.WIDE_PX, theme.NARROW_PX)])
-        drawings = dict(zip(charts, zip(svgs[::2], svgs[1::2], strict=True), strict=True))
+    def render(self, template: str, **more: Any) -> str:
+        """Through one of `templates`, which gets `more` besides."""
+        drawings = {chart: (chart.svg(theme.WIDE_PX), chart.svg(theme.NARROW_PX)) for chart in self.charts}
         warnings, notes = (list(dict.fromkeys(map(for_readers, each))) for each in by_severity(self.findings))
-        html = (
-            templates()
-            .get_template(template)
-            .render(page=self, drawings=drawings, warnings=warnings, notes=notes, most_findings=_MOST_FINDINGS)
-        )
+        shown = {"drawings": drawings, "warnings": warnings, "notes": notes, "most_findings": _MOST_FINDINGS}
+        html = templates().get_template(template).render(page=self, **shown, **more)
         return html.encode(errors="replace").decode()  # a file's name may not be valid Unicode
 
 

@@ -1,25 +1,24 @@
 """The daily job's static site: files that open from a disk or any web server, and fetch nothing."""
 
-import base64
-import hashlib
 import re
+from base64 import b64encode
 from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from wattfit.errors import DataError, Finding, by_severity
+from wattfit.errors import DataError, Finding
 from wattfit.operations.briefing import NO_FORECAST, Briefings
 from wattfit.operations.checksums import digest
 from wattfit.operations.locking import sweep
-from wattfit.report import morning, renderer, theme, words
-from wattfit.report.pages import Page, for_readers, number, templates
+from wattfit.report import morning, words
+from wattfit.report.pages import Page, number, templates
 from wattfit.writing import whole_file
 
 INDEX, OVERVIEW = "index.html", "series.html"
 _MARK = b'<meta name="generator" content="wattfit run">'  # of the files that may be replaced or removed
-_MOST_FINDINGS = 50
 _SHARES = {
     "change": "Change",
     "last_error": "Last miss",
@@ -43,34 +42,13 @@ def write_site(briefings: Briefings, folder: Path) -> None:
         overview = _overview_rows(briefings.overview, files, first.series.step)
     _prepare(folder, pages)
 
-    charts = [chart for page in pages.values() for chart in page.charts]
-    svgs = renderer.to_svgs([chart.spec(width) for chart in charts for width in (theme.WIDE_PX, theme.NARROW_PX)])
-    drawings = dict(zip(charts, zip(svgs[::2], svgs[1::2], strict=True), strict=True))
     script = templates().get_template("sort.js").render()
+    shared = {"links": links, "script": script, "script_hash": b64encode(sha256(script.encode()).digest()).decode()}
     for file, page in pages.items():
-        warnings, notes = ([*dict.fromkeys(map(for_readers, each))] for each in by_severity(page.findings))
-        shown = replace(page, notes=[*page.notes, *briefings.credits])
-        html = (
-            templates()
-            .get_template("site.html")
-            .render(
-                {
-                    "page": shown,
-                    "drawings": drawings,
-                    "file": file,
-                    "links": links,
-                    "overview": file == OVERVIEW and overview,
-                },
-                alerts=warnings,
-                warnings=[],
-                notes=notes,
-                most_findings=_MOST_FINDINGS,
-                script=script,
-                script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-            )
-        )
+        credited = replace(page, notes=[*page.notes, *briefings.credits])
+        html = credited.render("site.html", file=file, overview=file == OVERVIEW and overview, **shared)
         with whole_file(folder / file) as scratch:
-            scratch.write_bytes(html.encode(errors="replace"))
+            scratch.write_bytes(html.encode())
     for path in folder.glob("series*.html"):
         if path.name not in pages and _is_ours(path):
             path.unlink()
