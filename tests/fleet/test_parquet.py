@@ -100,7 +100,7 @@ def test_workers_read_their_own_rows_and_the_weather(tmp_path):
 
 
 def test_a_mistyped_year_stops_only_its_series_and_is_placed(tmp_path, monkeypatch):
-    monkeypatch.setattr("wattfit.fleet.meters._FEWEST_PARTITIONS", 1)
+    monkeypatch.setattr("wattfit.fleet.meters._SMALLEST_SHARE", 1)
     monkeypatch.setattr(parquet, "_SAMPLE_CELLS", 1_000_000)
     table = long_table(4)
     row = table.index[table["series"] == "m2"][7]

@@ -13,7 +13,7 @@ from wattfit.reading.options import listed
 from wattfit.reading.table import matching, some_of
 
 _MOST_SERIES, _MOST_ROWS = 32, 600_000  # in a partition
-_FEWEST_PARTITIONS = 40  # where there are series enough, so that workers finish at about the same time
+_SMALLEST_SHARE, _LARGEST_SHARE = 40, 8  # a partition has a 40th of all the series, or an 8th of those left
 
 
 class Partition(Protocol):
@@ -81,5 +81,9 @@ def in_batches(meters: Meters, wanted: Collection[str], groups: Groups) -> list[
     weather_of = {name: weather for name, weather in meters.weather_of.items() if name in wanted}
     places = {weather: place for place, weather in enumerate(dict.fromkeys(weather_of.values()))}
     names = sorted(weather_of, key=lambda name: (places[weather_of[name]], groups.totals_of[name][::-1]))
-    size = max(1, min(meters.most_together, len(names) // _FEWEST_PARTITIONS))
-    return [names[start : start + size] for start in range(0, len(names), size)]
+    batches, start = [], 0
+    while start < len(names):  # large ones cost less for each series, and small ones at the end keep all workers busy
+        size = max(1, len(names) // _SMALLEST_SHARE, (len(names) - start) // _LARGEST_SHARE)
+        batches.append(names[start : start + min(size, max(1, meters.most_together))])
+        start += len(batches[-1])
+    return batches

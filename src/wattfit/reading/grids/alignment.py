@@ -3,6 +3,7 @@
 import numpy as np
 
 from wattfit.arrays import Floats, Ints
+from wattfit.data.days import quantiles_of_known
 from wattfit.errors import Finding
 from wattfit.reading.grids.grid import Grid
 from wattfit.reading.quantities.tracks import Track
@@ -74,9 +75,10 @@ def _moves(rises: Floats) -> list[tuple[int, int]]:
     needed = np.where(np.abs(hours) > 1, _BEYOND_DOUBT, _CLEARLY_BETTER)
     left[~((left < needed) & (errors.min(axis=0) < _ALIKE * size))] = np.inf
     for hour in (-1, 1):  # where the season blurs the rest of the day, the morning alone may show it
-        morning = morning_mismatch(before, after, hour) / (morning_mismatch(before, after, 0) + 1e-6 * size + 1e-12)
-        shows = (hours == hour) & (morning < _BEYOND_DOUBT) & (errors.min(axis=0) < _ALIKE * size)
-        left = np.where(shows, np.minimum(left, morning), left)
+        if len(some := np.flatnonzero((hours == hour) & (errors.min(axis=0) < _ALIKE * size))):
+            moved, unmoved = (morning_mismatch(before[some], after[some], later) for later in (hour, 0))
+            morning = moved / (unmoved + 1e-6 * size[some] + 1e-12)
+            left[some] = np.where(morning < _BEYOND_DOUBT, np.minimum(left[some], morning), left[some])
     moves = []
     while np.isfinite(left).any():
         best = int(left.argmin())
@@ -124,11 +126,12 @@ def _share_explained(load: Floats, temperature: Floats) -> Floats:
 
     def surprises(values: Floats) -> Floats:
         from_yesterday = values[24:] - values[:-24]
-        return np.nan_to_num(from_yesterday[3:] - from_yesterday[:-3])
+        changes = from_yesterday[3:] - from_yesterday[:-3]
+        return np.where(np.isnan(changes), 0, changes)
 
-    above = temperature - np.nanquantile(temperature, 0.7)
+    above = temperature - quantiles_of_known(temperature, [0.7])
     x, y = np.array([surprises(np.maximum(-above, 0)), surprises(np.maximum(above, 0))]), surprises(load)
-    y = y.clip(*np.quantile(y, [0.025, 0.975]))
+    y = y.clip(*quantiles_of_known(y, [0.025, 0.975]))
     padded = np.pad(y, _LAGS[-1])
     products = np.array([np.correlate(padded, row) for row in x]).T.clip(0)  # heating and cooling only add load
     return np.asarray(((products @ np.linalg.pinv(x @ x.T)) * products).sum(axis=1) / (y @ y or 1))

@@ -38,9 +38,9 @@ class Rows:
 
     def readings_near_changes(self, zone: str) -> Ints:
         """The readings without offsets, of one series, on and beside the days when a zone's clocks change."""
-        near = np.flatnonzero(near_changes(self.wall, zone))
-        near = near[np.isfinite(self.values[near]) & np.isnan(self.offset[near])]
-        return near if len(self.members) == 1 else np.intersect1d(near, max(self.members, key=len))
+        rows = max(self.members, key=len)
+        near = np.sort(rows[near_changes(self.wall[rows], zone)])
+        return near[np.isfinite(self.values[near]) & np.isnan(self.offset[near])]
 
     def show_changes_of(self, zone: str, rather_than: Zone) -> bool:
         """Whether the labels skip and repeat an hour when one zone's clocks change, where the other has no changes."""

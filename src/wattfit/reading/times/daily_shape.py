@@ -21,8 +21,10 @@ def hourly_rises(wall: Ints, values: Floats) -> tuple[int, Floats]:
     hours, size = wall[known] // HOUR - first * 24, (int(wall.max() // DAY) - first + 1) * 24
     with np.errstate(invalid="ignore", divide="ignore"):
         means = np.bincount(hours, values[known], size) / np.bincount(hours, minlength=size)
-        rises = np.nan_to_num(np.diff(means, prepend=np.nan)).reshape(-1, 24)
-        return first, np.nan_to_num(rises / np.linalg.norm(rises, axis=1, keepdims=True))
+    rises = np.diff(means, prepend=np.nan).reshape(-1, 24)
+    rises[np.isnan(rises)] = 0
+    sizes = np.linalg.norm(rises, axis=1, keepdims=True)
+    return first, rises / np.where(sizes > 0, sizes, 1)
 
 
 def morning_mismatch(before: Floats, after: Floats, hours_later: int) -> Floats:
@@ -53,7 +55,7 @@ def keeps_local_clock(wall: Ints, values: Floats, zone: str) -> bool | None:
 def is_quiet_at_night_only_in_utc(wall: Ints, values: Floats, zone: str) -> bool:
     """Whether the load is plainly higher in the small hours than it would be if its times were UTC."""
     wall, values = wall[np.isfinite(values)], values[np.isfinite(values)]
-    if len(np.unique(wall // HOUR % 24)) < 24:
+    if not np.bincount(wall // HOUR % 24, minlength=24).all():
         return False
     hours = (times // HOUR % 24 for times in (wall, to_wall(wall, zone)))
     as_written, as_utc = (np.bincount(hour, values) / np.maximum(np.bincount(hour), 1) for hour in hours)

@@ -78,6 +78,7 @@ def looks_like_date(cell: str) -> bool:
     return parts is not None and any(_day_number(parts, order) is not None for order in _ORDERS)
 
 
+@lru_cache(maxsize=4096)  # each partition of a fleet has the same times
 def respelled(cell: str) -> str:
     for pattern, usual in RESPELLINGS.items():
         cell = re.sub(pattern, usual, cell)

@@ -111,7 +111,7 @@ def _with_sections_apart(table: Table, labels: Labels, headers: dict[int, dict[s
 
 def _check_swaps(table: Table, labels: Labels) -> None:
     """A spreadsheet of another locale swaps day and month where it can. Swapping back then joins the days up."""
-    days = (labels.stamps.wall // DAY).astype(np.int64)
+    days = np.floor(labels.stamps.wall / DAY).astype(np.int64)
     firsts = np.flatnonzero(np.diff(days, prepend=days[0] - 1))
     if (breaks := (np.abs(np.diff(days[firsts])) != 1).sum()) < 5:
         return
@@ -131,7 +131,8 @@ def _check_swaps(table: Table, labels: Labels) -> None:
 def _check_years(table: Table, labels: Labels) -> None:
     """Refuse a mistyped year before it stretches the grid over decades."""
     wall = labels.stamps.wall.astype(np.int64)
-    days = distinct(wall // DAY) * DAY
+    days = wall // DAY
+    days = distinct(days[np.diff(days, prepend=days[0] - 1) != 0]) * DAY
     gaps = np.diff(days, append=days[-1])
     before = wall < days[gaps.argmax()] + DAY
     strays = before if before.mean() < 0.5 else ~before

@@ -128,6 +128,8 @@ def standard_offset(zone: str, near: int) -> int:
 
 def _stepwise(times: Ints, marks: Ints, values: Ints) -> Ints:
     """For each time, the value that holds after the marks that it has reached."""
+    if not len(marks):
+        return np.full(times.shape, values[0])
     return np.asarray(values[np.searchsorted(marks, times, side="right")])
 
 
