@@ -103,12 +103,14 @@ def mean_of_known(values: Floats, axis: int | tuple[int, ...], at_least: float =
     return np.where(count >= at_least, np.where(known, values, 0).sum(axis) / np.maximum(count, 1), np.nan)
 
 
-def quantiles_of_known(values: Floats, levels: list[float]) -> Floats:
+def quantiles_of_known(values: Floats, levels: list[float], at_least: int = 1) -> Floats:
     """The nearest known value to each level along the last axis, levels first. Many times as fast as `nanquantile`."""
     ordered = np.sort(values, axis=-1)
-    last = np.maximum((ordered == ordered).sum(-1) - 1, 0)
-    firsts = values.shape[-1] * np.arange(last.size).reshape(last.shape)
-    return np.asarray(ordered.take(firsts + np.rint(np.multiply.outer(levels, last)).astype(int)))
+    # NaN sorts last, and finding the first is quicker than counting.
+    counts = np.where(np.isnan(ordered[..., -1]), np.isnan(ordered).argmax(-1), ordered.shape[-1])
+    firsts = values.shape[-1] * np.arange(counts.size).reshape(counts.shape)
+    found = ordered.take(firsts + np.rint(np.multiply.outer(levels, np.maximum(counts - 1, 0))).astype(int))
+    return np.asarray(found if at_least == 1 else np.where(counts < at_least, np.nan, found))
 
 
 def _following(last: pd.Timestamp, step: pd.Timedelta, count: int) -> pd.DatetimeIndex:

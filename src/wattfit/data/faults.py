@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wattfit.arrays import Flags, Ints
+from wattfit.data.cache import Cache
 from wattfit.data.days import DayGrid, day_date
 from wattfit.data.history import History
 from wattfit.data.levels import ChangePoints, Levels, within
@@ -42,12 +43,13 @@ _FINDINGS = {
 class Cleaning:
     """Unless it is `enabled`, it finds nothing."""
 
-    def __init__(self, history: History, grid: DayGrid, enabled: bool = True) -> None:
-        self._history, self._grid, self._enabled = history, grid, enabled
+    def __init__(self, history: History, grid: DayGrid, enabled: bool, cache: Cache) -> None:
+        self._grid, self._enabled, self._switches = grid, enabled, _switches(history)
         self._load = history.load if history.excluded is None else np.where(history.excluded, np.nan, history.load)
         self._trusted = np.zeros(len(history.load), bool) if history.trusted is None else history.trusted
-        trusted_days = np.nansum(grid.arrange(self._trusted.astype(float)).values, 1) > 0
-        self._change_points = ChangePoints(grid.arrange(self._load), trusted_days)
+        content = history.times.asi8, history.times.dtype, history.step, self._load, self._trusted, self._switches
+        # A grid that is carried on further finds the same.
+        self._found = cache.once("cleaning", content, Cache, kept=1)
         last_row = len(history.load) - 1 - np.argmax(~np.isnan(history.load[::-1]))
         self.latest_levels = self.levels(grid.ends[last_row])
 
@@ -55,16 +57,23 @@ class Cleaning:
         """Those that were known by this instant."""
         row = min(int(np.searchsorted(self._grid.ends, seconds, "right")), len(self._grid.day) - 1)
         day = self._grid.day[row] + self._grid.slot[row] / self._grid.slots
-        return self._change_points.as_of(float(day)) if self._enabled else Levels()
+        return self._found.once("levels", (), self._change_points).as_of(float(day)) if self._enabled else Levels()
 
     def verdicts(self, levels: Levels) -> tuple[Ints, Flags]:
         """A `Fault` for each reading, and whether it is to be left out for as long as it is the last.
 
         Each depends on `levels` and on earlier readings alone.
         """
-        grid, faults = self._grid, np.zeros(len(self._load), np.int64)
         if not self._enabled:
-            return faults, faults > 0
+            return np.zeros(len(self._load), np.int64), np.zeros(len(self._load), bool)
+        return self._found.once("verdicts", [levels], lambda: self._verdicts(levels))
+
+    def _change_points(self) -> ChangePoints:
+        trusted_days = np.nansum(self._grid.arrange(self._trusted.astype(float)).values, 1) > 0
+        return ChangePoints(self._grid.arrange(self._load), trusted_days)
+
+    def _verdicts(self, levels: Levels) -> tuple[Ints, Flags]:
+        grid, faults = self._grid, np.zeros(len(self._load), np.int64)
         days = grid.day[: len(faults)]
         faults[within(levels.interludes, days)] = Fault.INTERLUDE
         faults[within(levels.stops, days)] = Fault.STOPPED
@@ -73,7 +82,7 @@ class Cleaning:
         faults[dead] = np.where(load[dead] == 0, Fault.OUTAGE, Fault.STUCK)
 
         load = np.where(dead, np.nan, load * levels.offsets(days))
-        found = find_outliers(load, _switches(self._history), grid)
+        found = find_outliers(load, self._switches, grid)
         faults[found.jumped] = Fault.SPIKE
         faults[found.dipped] = Fault.DIP
         faults[found.rescaled] = Fault.UNIT_SLIP
@@ -117,8 +126,9 @@ def describe_faults(history: History, grid: DayGrid, faults: Ints, levels: Level
             code, cause, fix, history.file, severity="warning" if today - last_day <= _RECENT_DAYS else "note"
         )
 
+    faulty = np.flatnonzero(faults)
     for code, (kinds, description) in _FINDINGS.items():
-        if len(rows := np.flatnonzero(np.isin(faults, kinds))):
+        if len(rows := faulty[(faults[faulty, None] == kinds).any(1)]):
             cause = f"{len(rows):,} reading{'s are' if len(rows) > 1 else ' is'} {description}"
             fix = "Such readings are kept out of the fit. If they are real, list them in `trust`"
             yield finding(code, f"{cause} ({describe_spans(history.times, rows)})", fix, grid.day[rows[-1]])
@@ -141,8 +151,9 @@ def describe_faults(history: History, grid: DayGrid, faults: Ints, levels: Level
 
 def describe_spans(times: pd.DatetimeIndex, rows: Ints) -> str:
     """The last few runs of consecutive rows, as times."""
-    runs = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
+    breaks = np.flatnonzero(np.diff(rows) > 1) + 1
+    runs, count = np.split(rows, breaks[-_LISTED:]), len(breaks) + 1
     spans = [
         " to ".join(f"{times[row]:%Y-%m-%d %H:%M}" for row in sorted({run[0], run[-1]})) for run in runs[-_LISTED:]
     ]
-    return ", ".join(spans) + (f" and {len(runs) - _LISTED:,} earlier" if len(runs) > _LISTED else "")
+    return ", ".join(spans) + (f" and {count - _LISTED:,} earlier" if count > _LISTED else "")

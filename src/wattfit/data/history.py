@@ -52,12 +52,10 @@ class History(ShownAsPage):
     @property
     def read_until(self) -> pd.Timestamp:
         """The end of the last reading."""
-        from wattfit.data.resampling import interval_ends
-
-        rows = np.flatnonzero(~np.isnan(self.load))
-        if not len(rows):
+        read = ~np.isnan(self.load)
+        if not read.any():
             raise DataError(Finding("too-little-history", "There are no readings", "Give a file with load", self.file))
-        return interval_ends(self.times[rows[-1:]], self.step)[0]
+        return self._end_of(len(read) - 1 - int(read[::-1].argmax()))
 
     def as_of(self, instant: pd.Timestamp) -> "History":
         """What was known at a time: the readings that had ended, and the weather forecasts that had been issued.
@@ -118,10 +116,13 @@ class History(ShownAsPage):
 
     def _ended_by(self, instant: pd.Timestamp) -> int:
         """The number of intervals."""
+        started = int(self.times.searchsorted(instant))
+        return started - (started > 0 and self._end_of(started - 1) > instant)
+
+    def _end_of(self, row: int) -> pd.Timestamp:
         from wattfit.data.resampling import interval_ends
 
-        started = int(self.times.searchsorted(instant))
-        return started - int((interval_ends(self.times[max(started - 1, 0) : started], self.step) > instant).sum())
+        return self.times[row] + self.step if self.step <= HOUR else interval_ends(self.times[[row]], self.step)[0]
 
     def __repr__(self) -> str:
         read = self.times[~np.isnan(self.load)]

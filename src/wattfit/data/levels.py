@@ -4,6 +4,7 @@ Each is dated by when it became known, so a replay acts on it no sooner than a f
 """
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -122,8 +123,8 @@ def _starts_of_service(sizes: Floats) -> Iterator[int]:
     """Each day from which the next four weeks dwarf all that came before."""
     coming, resume = sliding_window_view(sizes, _SERVED_DAYS), 7
     so_far = np.r_[np.inf, np.cumsum(sizes) / np.arange(1, len(sizes) + 1)][: len(coming)]
-    for day in np.flatnonzero(so_far < 3 * _IDLE * coming[:, 0]).tolist():
-        level = np.median(coming[day])
+    days = np.flatnonzero(so_far < 3 * _IDLE * coming[:, 0])
+    for day, level in zip(days.tolist(), np.median(coming[days], axis=1) if len(days) else (), strict=True):
         if day >= resume and so_far[day] < _IDLE * level and min(sizes[day], np.median(coming[day, :3])) > level / 3:
             yield day
             resume = day + day // 4 + _SERVED_DAYS
@@ -140,6 +141,7 @@ def _changes(calendar: Floats, sizes: Floats, first: int) -> Iterator[tuple[floa
         return
     load, sizes, dates = calendar[days], sizes[days], (first + days).tolist()
     runs = sliding_window_view(sizes, NEW_LEVEL_DAYS)
+    middles = np.median(runs, axis=1)
     usual = quantiles_of_known(_before(sizes, 14), [0.5])[0][: len(runs)]
     offsets, levels, resume = np.ones(len(days)), Levels(), 7  # `offsets` bring each day to the latest level
     back: tuple[float, Levels, Floats, int] | None = None  # when the latest change is undone, and those three then
@@ -148,9 +150,8 @@ def _changes(calendar: Floats, sizes: Floats, first: int) -> Iterator[tuple[floa
             yield back[:2]
             (_, levels, offsets, resume), back = back, None
         new, past = np.arange(at, at + NEW_LEVEL_DAYS), slice(max(0, at - 2 * 364), at - 1)
-        kept = sliding_window_view(sizes[past] * offsets[past], NEW_LEVEL_DAYS) if at >= resume else None
-        if kept is None or kept.max(1).min() / 1.3 < np.median(sizes[new]) < 1.3 * kept.min(1).max():
-            continue  # it has held this level before
+        if at < resume or _was_held(sizes[past] * offsets[past], middles[at]):
+            continue
         weeks = np.arange(max(0, at - 22), at - 1)
         before = _Weeks(days[weeks], load[weeks] * offsets[weeks, None], sizes[weeks] * offsets[weeks])
         ratio = before.ratio(days[new], sizes[new])
@@ -175,6 +176,12 @@ def _changes(calendar: Floats, sizes: Floats, first: int) -> Iterator[tuple[floa
             back = first + when, Levels(old.changes, old.interludes + passed), undone, end + 7
     if back:
         yield back[:2]
+
+
+def _was_held(sizes: Floats, level: float) -> bool:
+    """Whether these days have stayed about as low as this level, and about as high, for as long as makes a new one."""
+    runs = [sizes[day : len(sizes) + 1 - NEW_LEVEL_DAYS + day] for day in range(NEW_LEVEL_DAYS)]
+    return bool(reduce(np.maximum, runs).min() / 1.3 < level < 1.3 * reduce(np.minimum, runs).max())
 
 
 class _Weeks(NamedTuple):

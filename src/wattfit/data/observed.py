@@ -14,11 +14,12 @@ import pandas as pd
 from wattfit.arrays import Flags, Floats, Ints
 from wattfit.data import HOUR, History
 from wattfit.data.adjustments import KnownChanges
+from wattfit.data.cache import Cache
 from wattfit.data.days import DAY_SECONDS, DayGrid, Days, mean_of_known
 from wattfit.data.faults import DEAD, Cleaning, Fault, describe_faults
 from wattfit.data.forecasts import HIGH, LOW, TEMPERATURE, WeatherForecast, by_source
 from wattfit.data.levels import Levels
-from wattfit.data.weather_checks import CheckedWeather
+from wattfit.data.weather_checks import checked_weather
 from wattfit.errors import DataError, Finding
 
 
@@ -37,10 +38,12 @@ class Observed:
         through_day: int | None = None,
         cleaning: str | None = None,
         changes: KnownChanges | None = None,
+        cache: Cache | None = None,
     ) -> None:
         """With `cleaning` "none", every reading is taken as real. `changes` are undone in all but `history`."""
-        self.history = history
-        self.grid = DayGrid(history.times, history.step, through_day)
+        self.history, cache = history, cache or Cache()
+        times = history.times.asi8, history.times.dtype, history.step
+        self.grid = cache.once("grid", (*times, through_day), lambda: DayGrid(history.times, history.step, through_day))
         self.slots_per_period = 1 if HOUR % history.step else HOUR // history.step
         self.periods = self.grid.slots // self.slots_per_period
         self.changes = (changes or KnownChanges()).of_series(history.name)
@@ -49,7 +52,7 @@ class Observed:
             inputs = {name: values for name, values in history.inputs.items() if name != self.changes.per}
             history = replace(history, load=self.effect.undone(history.load), inputs=inputs)
         self.underlying = history.load
-        self._cleaning = Cleaning(history, self.grid, cleaning != "none")
+        self._cleaning = Cleaning(history, self.grid, cleaning != "none", cache)
         self._take(self._cleaning.latest_levels)
         self.planned, daily = history.planned, (HIGH, LOW)
         given = {
@@ -57,7 +60,7 @@ class Observed:
             for name, values in history.weather.items()
         }
         metered = ~np.isnan(self.by_period(history.load).values)
-        self.checked = CheckedWeather(given, list(history.temperatures), history.forecasts, metered, self.grid)
+        self.checked = checked_weather(given, list(history.temperatures), history.forecasts, metered, self.grid, cache)
         weather = self.checked.observed
         self.stations = {name: weather[name] for name in history.temperatures}
         self.inputs = {name: weather.get(name) or self.by_period(values) for name, values in history.inputs.items()}

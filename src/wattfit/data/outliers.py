@@ -49,7 +49,9 @@ def dead_readings(load: Floats, grid: DayGrid) -> Flags:
 
     longest = np.ones(max(judged[-1], ended[-1]) + 1)  # the longest run that ended on each day
     np.maximum.at(longest, ended[lengths > 1], lengths[lengths > 1])
-    usual = pd.Series(longest).rolling(_YEAR, 1).quantile(0.85, "higher").to_numpy()[judged - 1]
+    usual = np.ones(len(lengths))
+    if ((lengths > 3) & (level != 0)).any():  # no other run's verdict depends on it
+        usual = pd.Series(longest).rolling(_YEAR, 1).quantile(0.85, "higher").to_numpy()[judged - 1]
     allowed = np.where(level == 0, np.where(zeros_are_usual, np.inf, 0), np.maximum(2 * usual, 3))
     idle = np.flatnonzero(lengths > max(3, grid.slots // 6))
     for run in np.flatnonzero(lengths > allowed).tolist():
@@ -111,6 +113,7 @@ class _Weeks:
     def __init__(self, load: Floats, grid: DayGrid) -> None:
         self._grid, self._first_week = grid, grid.first_day // 7
         self._week = grid.day[: len(load)] // 7 - self._first_week
+        self._week_slot = self._week * grid.slots + grid.slot[: len(load)]
         self._first_read = int(grid.day[np.argmax(~np.isnan(load))])
 
     def usual_range(self, values: Floats, slack: int) -> Floats:
@@ -122,13 +125,11 @@ class _Weeks:
         starts = np.maximum(7 * (self._first_week + np.arange(self._week[-1] + 1)) - LEAST_DAYS, first) - first
         days = grid.arrange(values).between(first, first + int(starts[-1]) + LEAST_DAYS).astype(np.float32)
         recent = sliding_window_view(days, LEAST_DAYS, axis=0)[starts]
-        counts = np.pad(np.cumsum(~np.isnan(days), 0), ((1, 0), (0, 0)))
-        counts = (counts[starts + LEAST_DAYS] - counts[starts])[..., None]
-        places = np.rint((counts - 1) * np.array([0.15, 0.85])).astype(int)
-        ends = np.moveaxis(np.where(counts >= 4, np.take_along_axis(np.sort(recent), places, -1), np.nan), -1, 0)
-        low, high = (np.stack([end, np.roll(end, slack, 1), np.roll(end, -slack, 1)]) for end in ends)
-        ends = np.where(np.isnan(ends), np.nan, [np.fmin.reduce(low), np.fmax.reduce(high)])
-        return np.asarray(ends.reshape(2, -1).take(self._week * grid.slots + grid.slot[: len(values)], axis=1))
+        ends = quantiles_of_known(recent, [0.15, 0.85], at_least=4)
+        for end, outermost in zip(ends, (np.fmin, np.fmax), strict=True) if slack else ():
+            others = outermost(np.roll(end, slack, 1), np.roll(end, -slack, 1))
+            outermost(end, others, out=end, where=~np.isnan(end))
+        return np.asarray(ends.reshape(2, -1).take(self._week_slot, axis=1))
 
     def over_the_year(self, values: Floats, levels: dict[float, float]) -> Floats:
         """For each of `levels`: that quantile of each week's values, then its own over the year before.
@@ -137,10 +138,10 @@ class _Weeks:
         """
         count, start = self._week[-1] + 1, 7 * self._first_week
         weekly = self._grid.arrange(values).between(start, start + 7 * count).reshape(count, -1)
-        weekly = np.pad(quantiles_of_known(weekly, list(levels)), ((0, 0), (52, 0)), constant_values=np.nan)
-        past = zip(sliding_window_view(weekly, 52, axis=1), levels.values(), strict=True)
-        weeks = np.maximum(self._week, min((self._first_read + LEAST_DAYS - start) // 7, count))
-        return np.array([quantiles_of_known(year, [level])[0, weeks] for year, level in past])
+        weekly = np.hstack([np.full((len(levels), 52), np.nan), quantiles_of_known(weekly, list(levels))])
+        weeks = np.maximum(np.arange(count), min((self._first_read + LEAST_DAYS - start) // 7, count))
+        years = quantiles_of_known(weekly[:, weeks[:, None] + np.arange(52)], list(levels.values()))
+        return np.asarray(years.diagonal().T.take(self._week, axis=1))
 
 
 def _until_back(starts: Flags, jump: Floats, outside: Floats, longest: int) -> Flags:

@@ -12,16 +12,13 @@ from wattfit.data.days import quantiles_of_known
 _STUCK_HOURS = 20
 _JUMP_RANGES = 1.5  # of a recent day with a wide range; a real front moves less in an hour, and doesn't come back
 _RECENT_DAYS = 14
+_FEWEST_PERIODS = 12  # in a day, that show either fault
 
 
-def temperature_faults(temperature: Floats, metered: Flags) -> Flags:
+def stuck(temperature: Floats, metered: Flags) -> Flags:
     """Both are (days, periods). A constant that begins after the `metered` periods is a user's what-if, and stays."""
-    if temperature.shape[1] < 12:
+    if temperature.shape[1] < _FEWEST_PERIODS:
         return np.zeros(temperature.shape, bool)
-    return _stuck(temperature, metered) | _jumped(temperature)
-
-
-def _stuck(temperature: Floats, metered: Flags) -> Flags:
     periods, values = temperature.shape[1], temperature.ravel()
     steps = np.diff(values, prepend=np.nan)
     edges = np.r_[np.flatnonzero(steps != 0), len(values)]
@@ -38,7 +35,9 @@ def _stuck(temperature: Floats, metered: Flags) -> Flags:
     return found.reshape(temperature.shape)
 
 
-def _jumped(temperature: Floats) -> Flags:
+def jumped(temperature: Floats) -> Flags:
+    if temperature.shape[1] < _FEWEST_PERIODS:
+        return np.zeros(temperature.shape, bool)
     ranges = np.fmax.reduce(temperature, 1) - np.fmin.reduce(temperature, 1)
     recent = sliding_window_view(np.r_[np.full(_RECENT_DAYS, np.nan), ranges[:-1]], _RECENT_DAYS)
     limits = np.where((recent > 0).sum(1) >= 5, _JUMP_RANGES * quantiles_of_known(recent, [0.8])[0], np.inf)

@@ -6,15 +6,18 @@ Each is judged by the observations of earlier days, so a replay sees what a fore
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from wattfit.arrays import Flags, Floats, Ints
+from wattfit.data.cache import Cache
 from wattfit.data.days import DayGrid, Days, day_date, mean_of_known, quantiles_of_known
 from wattfit.data.forecasts import TEMPERATURE, WeatherForecast
-from wattfit.data.thermometers import temperature_faults
+from wattfit.data.thermometers import jumped, stuck
 from wattfit.errors import DataError, Finding
 
 Conversion = Callable[[Floats], Floats]
@@ -52,27 +55,41 @@ def best_conversion(conversions: Sequence[Conversion], values: Floats, expected:
     return conversions[int(np.argmin(left))] if min(left) < as_given / 2.5 else None
 
 
-class CheckedWeather:
+def checked_weather(
+    observed: Mapping[str, Days],
+    stations: Sequence[str],
+    forecasts: Sequence[WeatherForecast],
+    metered: Flags,
+    grid: DayGrid,
+    cache: Cache,
+) -> "CheckedWeather":
     """`observed` is by variable, (days, periods), and `metered` flags the periods with a reading."""
+    read, variables = int(np.flatnonzero(np.r_[True, metered.ravel()])[-1]), {}
+    for name, days in observed.items():
+        about = name, name in stations, read * days.values.shape[1] // metered.shape[1]
+        check = partial(_Variable, days.values, *about)
+        variables[name] = cache.once(f"weather {name}", (days.values, about), check, kept=4)
+    frozen = {name: stuck(variables[name].values, metered) for name in stations}
+    entries = ((each.variable, each.source, each.member, each.issued, each.valid, each.values) for each in forecasts)
+    content = grid, *variables.values(), *frozen.values(), *(item for entry in entries for item in entry)
+    return cache.once("weather", content, partial(CheckedWeather, variables, frozen, forecasts, grid), kept=4)
+
+
+class CheckedWeather:
+    """`frozen` flags where each station's thermometer stuck."""
 
     def __init__(
         self,
-        observed: Mapping[str, Days],
-        stations: Sequence[str],
+        variables: Mapping[str, "_Variable"],
+        frozen: Mapping[str, Flags],
         forecasts: Sequence[WeatherForecast],
-        metered: Flags,
         grid: DayGrid,
     ) -> None:
-        self._stations: Sequence[str] = stations
-        self._first = grid.first_day
-        self._variables = {
-            name: _Variable(days.values, DEGREES if name in stations else conversions_of(name), metered)
-            for name, days in observed.items()
-        }
-        for name in stations:
-            variable = self._variables[name]
-            variable.faulty |= temperature_faults(variable.values, metered)
-            variable.values[variable.faulty] = np.nan
+        self._stations, self._first, self._variables = list(frozen), grid.first_day, dict(variables)
+        for name, found in frozen.items():
+            variable = self._variables[name] = copy(variables[name])
+            variable.faulty = variable.faulty | found | jumped(variable.values)
+            variable.values = np.where(variable.faulty, np.nan, variable.values)
         self.observed = {name: Days(self._first, each.values) for name, each in self._variables.items()}
         self._forecast_days: dict[tuple[str, bool], list[Ints]] = {}  # by variable and whether converted
         self.forecasts = tuple(self._checked(forecast, grid) for forecast in forecasts)
@@ -143,7 +160,9 @@ def _is_code(values: Floats) -> Flags:
 class _Variable:
     """One variable's observations, (days, periods). A cell is a period, counted from the first."""
 
-    def __init__(self, given: Floats, conversions: tuple[Conversion, ...], metered: Flags) -> None:
+    def __init__(self, given: Floats, name: str, is_station: bool, read: int) -> None:
+        """The meter's readings end before the cell `read`."""
+        conversions = DEGREES if is_station else conversions_of(name)
         self.given, self._conversions, self._periods = given, conversions, given.shape[1]
         is_code = _is_code(given)
         self._learn_range(np.where(is_code, np.nan, given))
@@ -152,7 +171,6 @@ class _Variable:
         before = np.roll(values, 1)
         self._in_fractions = conversions is _PERCENT and len(values) > 0 and np.median(values[:24]) <= 1.1
         if conversions is DEGREES:
-            read = np.flatnonzero(np.r_[True, metered.ravel()])[-1] * self._periods // metered.shape[1]
             least = np.where(hours <= _ADJACENT_HOURS, _PAST_DEGREES, np.inf)
             least[cells >= read] = self._least_jump(hours[cells >= read], days[cells >= read])
             values = self._in_one_unit(values, before, least, days, np.zeros(len(cells), bool), None)

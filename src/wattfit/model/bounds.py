@@ -126,8 +126,8 @@ class Bounds:
     def change_of_level(self, link: Link, observed: Observed) -> float:
         """How many times as large the load is in this history as it was in the fit."""
         days, sizes = np.array(self.sizes).reshape(-1, 2).T
-        load = observed.load
-        now = np.array([mean_of_known(np.abs(load.between(int(day), int(day) + 1)), (0, 1)) for day in days])
+        start, stop = (int(days[0]), int(days[-1]) + 1) if len(days) else (0, 0)
+        now = mean_of_known(np.abs(observed.load.between(start, stop)[days.astype(int) - start]), 1)
         shared = (now > 0) & (sizes > 0)
         if not shared.any():
             return float(observed.levels.offsets(days[-1:].astype(int)).prod())

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from wattfit.arrays import Flags, Floats, Ints
+from wattfit.data.cache import Cache
 from wattfit.data.days import Days
 from wattfit.data.forecasts import HIGH, LOW, TEMPERATURE
 from wattfit.model.calendar import Calendar
@@ -20,6 +21,7 @@ _LEVEL_DRIFT, _TREND_DRIFT = 0.008, 1e-4
 _RENEWAL_DAYS = 120_000  # in which any other coefficient would wander as far as its penalty allows
 
 _PAGE_DAYS = 182
+_SHARED_DAYS = 70  # a forecast needs no more rows at once, and the meters of a station need the same ones
 _BY_DAY = ("day", "off", "after off", "holiday", "special", "weekday")
 
 
@@ -121,6 +123,12 @@ class Design:
 
     def rows_under(self, courses: Mapping[str, Floats], starts: Ints) -> "DesignRows":
         """The rows for several `courses` of one length, stacked, that begin on `starts`. Their days follow on."""
+        if len(starts) * (courses[TEMPERATURE].shape[1] - MEMORY_DAYS) > _SHARED_DAYS:
+            return self._rows_under(courses, starts)
+        content = starts, list(courses), *courses.values()
+        return self._cache.once("rows", content, lambda: self._rows_under(courses, starts), kept=6)
+
+    def _rows_under(self, courses: Mapping[str, Floats], starts: Ints) -> "DesignRows":
         _, length, periods = courses[TEMPERATURE].shape
         days = starts[:, None] - starts.min() + np.arange(length - MEMORY_DAYS)
         by_day, daily = self._daily(int(starts.min()), int(starts.max()) + days.shape[1])
@@ -154,6 +162,10 @@ class Design:
             columns = [by_day[name] for name in _BY_DAY]
             self._pages[number] = np.column_stack([*columns, self.daily_terms.transform(by_day)])
         return self._pages[number]
+
+    @cached_property
+    def _cache(self) -> Cache:
+        return Cache()
 
     @cached_property
     def _pages(self) -> dict[int, Floats]:

@@ -1,9 +1,6 @@
-"""The costly work that depends on weather and calendar but not on load, and so can be shared among meters."""
+"""The design's rows under one weather, which don't depend on load, and so can be shared among meters."""
 
-import hashlib
-from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -11,32 +8,7 @@ from wattfit.arrays import Flags, Floats
 from wattfit.model.design import Design, DesignRows
 from wattfit.model.weather import Weather, is_known
 
-Result = TypeVar("Result")
 _CHUNK_DAYS = 91
-
-
-class Cache:
-    """Hand one of these to the forecasters of a fleet, and they reuse what their meters have in common.
-
-    Results are filed by the content that they came from, so sharing never changes a forecast.
-    """
-
-    def __init__(self) -> None:
-        self._kinds: dict[str, OrderedDict[bytes, Any]] = {}
-
-    def once(self, kind: str, content: Iterable[object], compute: Callable[[], Result], kept: int = 2) -> Result:
-        """What `compute` gives, if it is not among the `kept` latest results of its kind."""
-        digest = hashlib.blake2b()
-        for item in content:
-            digest.update(item.tobytes() if isinstance(item, np.ndarray) else repr(item).encode())
-        shelf, key = self._kinds.setdefault(kind, OrderedDict()), digest.digest()
-        if key not in shelf:
-            while len(shelf) >= kept:
-                shelf.popitem(last=False)
-            shelf[key] = compute()
-        shelf.move_to_end(key)
-        result: Result = shelf[key]
-        return result
 
 
 class DesignMatrix:

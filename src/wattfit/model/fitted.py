@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from wattfit.arrays import Flags, Floats
+from wattfit.data.cache import Cache
 from wattfit.data.days import Days, mean_of_known
 from wattfit.data.observed import Observed
 from wattfit.model.bounds import Bounds
 from wattfit.model.calendar import Calendar
 from wattfit.model.calibration import Calibration
+from wattfit.model.carried import Carried
 from wattfit.model.components import Component
 from wattfit.model.design import Design
-from wattfit.model.design_matrix import Cache, DesignMatrix, predict, weather_content
+from wattfit.model.design_matrix import DesignMatrix, predict, weather_content
 from wattfit.model.evidence import TRACK_DAYS
 from wattfit.model.link import Link
 from wattfit.model.long_run import PAST_DAYS, LongRun
@@ -55,6 +57,7 @@ class Model:
     residual_models: dict[tuple[int, int], ResidualModel] = field(default_factory=dict)
     hindcasts: dict[int, dict[int, tuple[Floats, ...]]] = field(default_factory=dict)
     calibrations: dict[tuple[int, int], Calibration] = field(default_factory=dict)
+    carried: Carried | None = None  # in the daily job
 
     @property
     def day(self) -> int:

@@ -1,6 +1,7 @@
 """The one forecaster that every command runs."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import fields, replace
 from datetime import time, timedelta
 from itertools import groupby
@@ -14,6 +15,7 @@ import pandas as pd
 from wattfit.arrays import Ints
 from wattfit.data import History, dates
 from wattfit.data.adjustments import KnownChanges
+from wattfit.data.cache import Cache
 from wattfit.data.dates import When
 from wattfit.data.days import day_date, day_number, localize
 from wattfit.data.observed import Observed
@@ -21,9 +23,9 @@ from wattfit.errors import DataError, Finding
 from wattfit.linear import Loss
 from wattfit.metrics import Costs
 from wattfit.model import advisories, issuing, saving
+from wattfit.model.carried import Carried
 from wattfit.model.components import COMPONENTS, Component
 from wattfit.model.conforming import Meter, at_new_level, conform
-from wattfit.model.design_matrix import Cache
 from wattfit.model.fitted import Model, fit_models
 from wattfit.model.issuing import Issue
 from wattfit.model.named_days import Holidays, calendar_for, named_calendar
@@ -65,6 +67,7 @@ class Forecaster:
             holidays=holidays, loss=loss, cleaning=cleaning, adjustments=adjustments, per=per, components=components
         )
         self._cache, self._undone = cache, KnownChanges()
+        self._own_cache = Cache()  # a forecast cleans the readings that its fit has just cleaned
         self.findings: tuple[Finding, ...] = ()  # about the last fit or replay
         self._fitted: tuple[Model, Meter] | None = None
 
@@ -80,6 +83,21 @@ class Forecaster:
             As for `Forecaster`.
         """
         return cls(**{field.name: getattr(spec, field.name) for field in fields(ModelSpec)}, cache=cache)
+
+    def sharing(self, cache: Cache | None, carried: Carried | None = None) -> Self:
+        """A copy, with the same model, that shares its work with other forecasters.
+
+        Parameters
+        ----------
+        cache
+            As for `Forecaster`.
+        carried
+            Where its forecasts find the hindcasts that earlier ones made, and leave their own.
+        """
+        other = copy(self)
+        other._cache, other._own_cache = cache, Cache()
+        other._fitted = replace(self.model, carried=carried), self.meter
+        return other
 
     @property
     def holidays(self) -> Holidays:
@@ -115,7 +133,7 @@ class Forecaster:
         history = as_history(history, inputs=listed(self.spec.per))
         calendar, findings = calendar_for(self.holidays, history)
         known, now = _known(history, issued)
-        observed = Observed(known, None, self.spec.cleaning, self.spec.changes).known_at(_seconds(now))
+        observed = self._observed(known, None).known_at(_seconds(now))
         cutoff = observed.cutoff(_seconds(now))
         window = Schedule(observed).window_at(cutoff.day)
         refit = window.refit_of(cutoff.day)
@@ -196,8 +214,7 @@ class Forecaster:
         history, model = conform(as_history(history, **self.reading_defaults()), self.meter, self.model)
         known, now = _known(history, issued)
         last_day = _last_day(history, day_number(now), days, until)
-        observed = Observed(known, max(last_day or 0, day_number(now) + 1), self.spec.cleaning, self.spec.changes)
-        observed = observed.known_at(_seconds(now))
+        observed = self._observed(known, max(last_day or 0, day_number(now) + 1)).known_at(_seconds(now))
         cutoff = observed.cutoff(_seconds(now))
         if day_number(known.read_until) < model.day:
             cause = f"The model has seen readings up to {day_date(model.day)}, later than this forecast may know"
@@ -211,7 +228,7 @@ class Forecaster:
         ]
         with blas().limit(limits=1):
             issue = Issue(model, self.loss, observed.as_of(_seconds(now)), _seconds(now), cutoff)
-            outlook = issuing.forecast(issue, last_day, *extremes)
+            outlook = issuing.forecast(issue, last_day, self._cache or self._own_cache, *extremes)
         about_calendar = [finding for finding in self.findings if finding.code in ("no-holidays", "holidays-assumed")]
         converted = [finding for finding in history.findings if finding.code == "weather-converted"]
         return replace(outlook, findings=(*converted, *about_calendar, *outlook.findings))
@@ -252,7 +269,7 @@ class Forecaster:
         midnights = pd.to_datetime(days - days_ahead, unit="D")
         clock = midnights + dates.time_of_day(issue_time, "`issue_time`")
         issues = localize(clock, history.times.tz).as_unit("s").asi8.tolist()
-        as_read = Observed(history, int(days[-1]), self.spec.cleaning, self.spec.changes)
+        as_read = self._observed(history, int(days[-1]))
         delay = int(dates.duration(data_delay, "`data_delay`").total_seconds())
         for observed, window, cutoffs in windows_of(as_read, [issued - delay for issued in issues]):
             refits = {index: window.refit_of(cutoff.day) for index, cutoff in cutoffs.items()}
@@ -297,7 +314,7 @@ class Forecaster:
             The load and weather: a `History`, or a file or frame that `wattfit.read` understands.
         """
         history, model = conform(as_history(history, **self.reading_defaults()), self.meter, self.model)
-        observed = Observed(replace(history, forecasts=()))
+        observed = Observed(replace(history, forecasts=()), cleaning="none", cache=self._cache)
         variables, rows = model.stations.weather(observed).variables, np.arange(len(history.times))
         columns = {
             name: observed.at_rows(variables[name], rows) for name in model.design.variables if name in variables
@@ -409,6 +426,9 @@ class Forecaster:
         units = {"default_unit": meter.unit, "default_temperature_unit": meter.temperature_unit}
         inputs = (*self.model.design.inputs, *filter(None, [self.spec.per]))
         return {"timezone": meter.timezone, "inputs": inputs, **units}
+
+    def _observed(self, history: History, through_day: int | None) -> Observed:
+        return Observed(history, through_day, self.spec.cleaning, self.spec.changes, self._cache or self._own_cache)
 
     def _require_fit(self) -> tuple[Model, Meter]:
         if self._fitted is None:

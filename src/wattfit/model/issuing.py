@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby
 
 import numpy as np
 import pandas as pd
 
 from wattfit.arrays import Ints
+from wattfit.data.cache import Cache
 from wattfit.data.days import day_date
 from wattfit.data.forecasts import HIGH, LOW
 from wattfit.data.observed import Cutoff, Observed
@@ -50,6 +51,14 @@ class Issue:
         rows = self.observed.grid.rows_of(first_day, last_day)
         return np.arange(max(rows.start, self.observed.row_at(self.seconds)), rows.stop)
 
+    def expected_weather(self, leads: int, cache: Cache) -> WeatherAhead:
+        """Meters that have the same stations expect the same of them."""
+        model, observed = self.model, self.observed
+        planned = [observed.inputs[name].values for name in model.design.inputs if name in observed.planned]
+        content = observed.checked, model.stations, model.design.variables, model.weather_settings, *planned
+        compute = partial(expected_weather, model, observed, [self.seconds], leads)
+        return cache.once("expected weather", (*content, self.seconds, leads), compute, kept=4)[0]
+
     def with_weather(self, weather: Weather, rows: Ints) -> Ints:
         """The rows up to the last that has a temperature."""
         if self.model.design.temperature is None:
@@ -69,14 +78,14 @@ class Issue:
         return [replace(each, point=limits[each.day].point(each.point), limits=limits[each.day]) for each in outlooks]
 
 
-def forecast(issue: Issue, last_day: int | None, high: float | None = None, low: float | None = None) -> Outlook:
+def forecast(issue: Issue, last_day: int | None, cache: Cache, high: float | None, low: float | None) -> Outlook:
     """To the end of `last_day`, or else of tomorrow or of the weather, whichever is sooner."""
     model, observed = issue.model, issue.observed
     stop = (issue.day + 1 if last_day is None else last_day) + 1
     observed.checked.require_sound(
         [*model.stations.weights, HIGH, LOW, *model.design.inputs], issue.next_whole_day, stop
     )
-    (ahead,) = expected_weather(model, observed, [issue.seconds], stop - issue.day)
+    ahead = issue.expected_weather(stop - issue.day, cache)
     if high is not None or low is not None:
         ahead = _with_high_and_low(issue, ahead, high, low)
     rows = issue.rows(issue.day, stop - 1)

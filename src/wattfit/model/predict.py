@@ -75,6 +75,13 @@ class _Latest:
         """For the days from `first` up to `stop`. The models of a replay hand on those that they have made."""
         model, record = self.model, self.model.record
         made = model.hindcasts.get(known, {})
+        if model.carried:
+            # All that hindcasts read, apart from the model itself.
+            lately = self.timeline.load, *self.timeline.kinds
+            inputs = [each[self.start - self.timeline.first :] for each in lately]
+            inputs.append(rounded(self.residuals, record.steps[model.refit]))
+            marks = model.carried.marks(known, self.start, np.column_stack(inputs))
+            made = model.carried.recall(marks)
         days = np.array([day for day in range(first, stop) if day not in made], int)
         if len(days):
             refits = ((days - record.window.first_day) // record.window.refit_days).clip(0, model.refit)
@@ -86,7 +93,9 @@ class _Latest:
             new = Hindcasts.of(days, residuals, refits, self.timeline, record, day_ahead, model.settings)
             made = made | dict(zip(days.tolist(), zip(*new, strict=True), strict=True))
         made = {day: made[day] for day in range(first, stop)}
-        if model.refit < len(record.typical) - 1:  # the record has the same readings, which are now final
+        if model.carried:
+            model.carried.keep(marks, made)
+        elif model.refit < len(record.typical) - 1:  # the record has the same readings, which are now final
             model.hindcasts[known] = {day: rows for day, rows in made.items() if day < stop - 1}
         return Hindcasts(*map(np.array, zip(*made.values(), strict=True)))
 

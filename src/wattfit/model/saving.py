@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import marshal
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import lru_cache
@@ -161,18 +162,8 @@ def _tried(saved: Saved) -> Saved:
 
 
 def _rebuilt(document: dict[str, Any]) -> Saved:
-    meter, saved = Meter(**document["meter"]), document["design"]
-    design = Design(
-        _shared(Calendar.from_dict, document["calendar"], meter.timezone and known_zone(meter.timezone)),
-        tuple(saved["holidays"]),
-        saved["temperature"] and Scale(*saved["temperature"]),
-        {name: Scale(*scale) for name, scale in saved["inputs"].items()},
-        _shared(FeatureMap.from_dict, saved["daily_terms"]),
-        _shared(FeatureMap.from_dict, saved["weather_terms"]),
-        FeatureMap.from_dict(saved["own_terms"]),
-        tuple(saved["parts"]),
-        unpacked(saved["penalties"]),
-    )
+    meter = Meter(**document["meter"])
+    design = _shared(_design, (document["design"], document["calendar"], meter.timezone))
     record = Record.from_dict(TrainingWindow(**document["window"]), document["record"])
     model = Model(
         design,
@@ -194,15 +185,30 @@ def _rebuilt(document: dict[str, Any]) -> Saved:
     return Saved(model, meter, parse_loss(document["loss"]), document["cleaning"], changes)
 
 
-def _shared(parse: Callable[..., Parsed], saved: object, *more: str | None) -> Parsed:
+def _design(parts: tuple[dict[str, Any], dict[str, Any], str | None]) -> Design:
+    saved, calendar, zone = parts
+    return Design(
+        _shared(Calendar.from_dict, calendar, zone and known_zone(zone)),
+        tuple(saved["holidays"]),
+        saved["temperature"] and Scale(*saved["temperature"]),
+        {name: Scale(*scale) for name, scale in saved["inputs"].items()},
+        _shared(FeatureMap.from_dict, saved["daily_terms"]),
+        _shared(FeatureMap.from_dict, saved["weather_terms"]),
+        FeatureMap.from_dict(saved["own_terms"]),
+        tuple(saved["parts"]),
+        unpacked(saved["penalties"]),
+    )
+
+
+def _shared(parse: Callable[..., Parsed], saved: Any, *more: str | None) -> Parsed:
     """The models of a fleet have much in common, which is parsed once."""
-    parsed: Parsed = _parsed(parse, json.dumps(saved), *more)
+    parsed: Parsed = _parsed(parse, marshal.dumps(saved, 2), *more)  # the quickest way to something hashable
     return parsed
 
 
-@lru_cache(maxsize=64)
-def _parsed(parse: Callable[..., Any], text: str, *more: str | None) -> Any:
-    return parse(json.loads(text), *more)
+@lru_cache(maxsize=16)
+def _parsed(parse: Callable[..., Any], saved: bytes, *more: str | None) -> Any:
+    return parse(marshal.loads(saved), *more)
 
 
 def _check_shapes(model: Model) -> None:

@@ -46,7 +46,7 @@ class Schedule:
         self._needs_weather = any(map(len, temperatures))
         self._days_read = _days_with_values(self._load)
         if self._needs_weather:
-            self._days_read = np.intersect1d(self._days_read, np.concatenate(temperatures))
+            self._days_read = self._days_read[np.isin(self._days_read, np.concatenate(temperatures))]
         forecasts = list(observed.day_before.values())[:1] if observed.forecasts else []
         # A station, input or forecast that begins late starts a window of its own once there is enough to learn from.
         columns = [*temperatures, *map(_days_with_values, [*observed.inputs.values(), *forecasts])]

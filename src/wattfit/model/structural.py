@@ -10,9 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from wattfit.arrays import Flags, Floats
+from wattfit.data.cache import Cache
 from wattfit.data.days import Days, mean_of_known
 from wattfit.linear.recursive import KalmanFilter, KalmanStep
-from wattfit.model.design_matrix import Cache, DesignMatrix, predict, weather_content
+from wattfit.model.design_matrix import DesignMatrix, predict, weather_content
 from wattfit.model.packing import single_precision
 from wattfit.model.record import AHEAD_DAYS, Record
 from wattfit.model.residual_lags import LAG_DAYS, level_shift

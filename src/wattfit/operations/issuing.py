@@ -13,6 +13,7 @@ from wattfit.data import DAY, History
 from wattfit.data.days import day_date, day_number
 from wattfit.errors import DataError, Finding
 from wattfit.model import Forecaster, Outlook
+from wattfit.model.carried import Carried
 from wattfit.model.schedule import Schedule
 from wattfit.model.threads import blas
 from wattfit.operations import schema
@@ -118,6 +119,7 @@ def run(history: History, request: MorningRequest, context: Context) -> Issued:
         outlook, kept = forecast.outlook_for(history, request, context), None
     else:
         outlook, kept = _with_kept_model(history, request, context)
+        request.shelf.carry_on(history.name, kept)
     known = _known(history, request)
     history, promise = history.as_of(request.now), known.promise if known else None
     if request.backtest_days and kept and kept.fitted == outlook.issued_seconds and _is_spent(promise, request):
@@ -132,7 +134,7 @@ def outlook_from(forecaster: Forecaster, history: History, request: ForecastRequ
 
 def _with_kept_model(history: History, request: MorningRequest, context: Context) -> tuple[Outlook, KeptModel]:
     """Fit only when a fit from scratch would give another model, so that the forecast is what `forecast` gives."""
-    kept = None if request.refit else request.shelf.latest(history.name, request.now)
+    kept = None if request.refit else request.shelf.latest(history.name, request.now, context.cache)
     if kept and not kept.is_outdated(history, request.settings):
         kept.forecaster.spec = replace(kept.forecaster.spec, adjustments=request.spec.adjustments)
         try:
@@ -142,7 +144,7 @@ def _with_kept_model(history: History, request: MorningRequest, context: Context
         except DataError as error:  # such as other adjustments of the past
             if error.finding.code in _NO_FIT_MENDS:
                 raise
-    forecaster = request.unfitted(context.cache).fit(history, request.issued)
+    forecaster = request.unfitted(context.cache).fit(history, request.issued).sharing(context.cache, Carried())
     kept = KeptModel.of(forecaster, history, request.now, request.settings)
     try:
         outlook = outlook_from(forecaster, history, request)

@@ -1,7 +1,6 @@
 """Each series' latest models, kept between mornings. Losing them costs only the time to fit again."""
 
 import json
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -12,9 +11,11 @@ import pandas as pd
 
 from wattfit.arrays import Floats
 from wattfit.data import History
+from wattfit.data.cache import Cache
 from wattfit.data.days import day_number
 from wattfit.errors import DataError
 from wattfit.model import Forecaster, Outlook
+from wattfit.model.carried import Carried
 from wattfit.model.packing import packed, unpacked
 from wattfit.model.threads import blas
 from wattfit.operations.checksums import day_checksums, day_edges, digest
@@ -22,6 +23,7 @@ from wattfit.operations.locking import sweep
 from wattfit.tasks.parts import balance_point_of, calendar_parts
 from wattfit.writing import whole_file
 
+_CARRIED = ".hindcasts"
 _KEPT = 2  # yesterday's miss and today's change need the one before the last
 _WATCHED_DAYS = 364  # of readings before a fit, whose revision calls for another
 
@@ -60,33 +62,44 @@ class KeptModel:
 
 @dataclass(frozen=True)
 class ModelShelf:
-    """A folder for each series, with a file for each fit: a line about it, then the saved model."""
+    """A folder for each series, with a file for each fit: a line about it, then the saved model.
+
+    Beside the newest are the hindcasts of its last forecast.
+    """
 
     folder: Path
 
-    def latest(self, name: str, issued: pd.Timestamp) -> KeptModel | None:
+    def latest(self, name: str, issued: pd.Timestamp, cache: Cache | None) -> KeptModel | None:
         earlier = [fitted for fitted in self._fits(name) if fitted <= issued.timestamp()]
-        return self.load(name, max(earlier)) if earlier else None
+        return self.load(name, max(earlier), cache) if earlier else None
 
-    def load(self, name: str, fitted: int) -> KeptModel | None:
+    def load(self, name: str, fitted: int, cache: Cache | None) -> KeptModel | None:
         """None if it is gone or damaged."""
         path = self._path(name, fitted)
         try:
             kept = _read(path, path.stat().st_mtime_ns)
         except (OSError, DataError, ValueError, TypeError, KeyError):
             return None
-        return replace(kept, forecaster=copy(kept.forecaster))
+        carried = Carried.load(path.with_suffix(_CARRIED))
+        return replace(kept, forecaster=kept.forecaster.sharing(cache, carried))
 
     def save(self, name: str, kept: KeptModel) -> None:
         path = self._path(name, kept.fitted)
         path.parent.mkdir(parents=True, exist_ok=True)
         sweep([path.parent])
+        for stale in path.parent.glob(f"*{_CARRIED}"):
+            stale.unlink()
         about = {"settings": kept.settings, "first_day": kept.first_day}
         about |= {"checksums": packed(kept.checksums, "<u4"), "calendar": packed(kept.calendar, "<f4")}
         with whole_file(path) as scratch:
             scratch.write_bytes(f"{json.dumps(about)}\n{kept.forecaster.to_json()}".encode())
         for fitted in sorted({*self._fits(name)} - {kept.fitted})[: 1 - _KEPT]:
             self._path(name, fitted).unlink()
+
+    def carry_on(self, name: str, kept: KeptModel) -> None:
+        """Keep what its last forecast leaves for the next."""
+        if carried := kept.forecaster.model.carried:
+            carried.save(self._path(name, kept.fitted).with_suffix(_CARRIED))
 
     def _fits(self, name: str) -> list[int]:
         return [int(path.stem) for path in self._path(name, 0).parent.glob("[0-9]*.model")]

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from wattfit.data import History
+from wattfit.data.cache import Cache
 from wattfit.errors import DataError, Finding
 from wattfit.model import Forecaster, Outlook
 from wattfit.notebook import ShownAsPage
@@ -80,7 +81,7 @@ class Questions:
     def __init__(self, workplace: Workplace, database: Database, most_members: float = np.inf) -> None:
         self._workplace, self._database, self._most_members = workplace, database, most_members
         self._series = {each.series_id: each for each in database.series()}
-        self._issues_at = cache(database.issues_at)
+        self._issues_at, self._cache = cache(database.issues_at), Cache()
         self._causes: dict[tuple[Any, ...], tuple[pd.DataFrame, pd.DataFrame]] = {}
 
     def miss(self, series: Series, day: date, issued: pd.Timestamp | None = None) -> Split:
@@ -158,7 +159,7 @@ class Questions:
         """One meter's parts that take forecasting again, by time, and its weather before and after."""
         key = day, *(issue.issue_id for issue in pair)
         if key not in self._causes:
-            again = _Again(self._workplace, self._series[pair[0].series_id], day)
+            again = _Again(self._workplace, self._series[pair[0].series_id], day, self._cache)
             assumed = [self._database.weather(issue) for issue in pair]
             if len(pair) == 1:
                 effects, after = again.miss(pair[0], assumed[0])
@@ -224,7 +225,8 @@ class Questions:
 class _Again:
     """One meter's issues, made again from the readings as they are now. Values leave the adjustments out."""
 
-    def __init__(self, workplace: Workplace, series: Series, day: date) -> None:
+    def __init__(self, workplace: Workplace, series: Series, day: date, cache: Cache) -> None:
+        self._cache = cache
         self._workplace, self._request, self._day = workplace, workplace.project.request, day
         self._history: History = workplace.history(series.name)
         self._results = InUnit.of(self._history, series.unit)
@@ -264,7 +266,7 @@ class _Again:
     def _forecaster(self, issue: Issue) -> Forecaster:
         """The issue's own if it is still kept, and else the same fit once more."""
         name, fitted = self._history.name, issue.fitted or issue.issued
-        if kept := self._workplace.shelf.load(name, int(fitted.timestamp())):
+        if kept := self._workplace.shelf.load(name, int(fitted.timestamp()), self._cache):
             return kept.forecaster
         return saved_for(self._history, self._request) or self._request.unfitted().fit(self._history, fitted)
 

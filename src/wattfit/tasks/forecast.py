@@ -138,7 +138,8 @@ def run(history: History, request: ForecastRequest, context: Context) -> Forecas
 
 def outlook_for(history: History, request: Ahead, context: Context) -> Outlook:
     """From the request's saved model, or else from one fitted now."""
-    forecaster = saved_for(history, request) or request.unfitted(context.cache).fit(history, request.issued)
+    saved = saved_for(history, request)
+    forecaster = saved.sharing(context.cache) if saved else request.unfitted(context.cache).fit(history, request.issued)
     return forecaster.outlook(
         history, request.issued, days=request.days, until=request.until, high=request.high, low=request.low
     )

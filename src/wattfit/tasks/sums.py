@@ -116,7 +116,7 @@ def adjusted(outlook: Outlook) -> NDArray[Any]:
 
 def loads_of(table: pd.DataFrame, point: NDArray[Any], costs: Costs | None) -> dict[str, NDArray[Any]]:
     """A forecast's or a backtest's columns, for `Sum.of`. `point` is the forecast without regard to costs."""
-    loads = {name: table[name].to_numpy() for name in table.columns.drop(["time", "issued"])}
+    loads = {name: table[name].to_numpy() for name in table.columns if name not in ("time", "issued")}
     return loads | {"forecast": point} | ({"cheapest": loads["forecast"]} if costs else {})
 
 
