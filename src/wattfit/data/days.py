@@ -13,6 +13,7 @@ from wattfit.arrays import Floats, Ints
 from wattfit.data.history import DAY, HOUR
 
 DAY_SECONDS = 86_400
+_TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}  # in a second
 _EPOCH = date(1970, 1, 1)
 
 
@@ -23,6 +24,10 @@ def day_number(when: date) -> int:
 
 def day_date(day: int) -> date:
     return _EPOCH + timedelta(days=int(day))
+
+
+def seconds_since_1970(times: pd.DatetimeIndex) -> Ints:
+    return np.asarray(times.asi8 // _TICKS[times.unit])
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,10 +75,10 @@ class DayGrid:
         spare_days = max(0, (through_day or 0) - day_number(times[-1])) + 2
         edges = times.append(_following(times[-1], step, spare_days * (DAY // step) + 1))
         self.times, self.step, self.slots = edges[:-1], step, DAY // step
-        seconds = edges.as_unit("s").asi8
+        seconds = seconds_since_1970(edges)
         self.starts: Ints = seconds[:-1]
         self.ends: Ints = seconds[1:]
-        self.day, second = np.divmod(self.times.tz_localize(None).as_unit("s").asi8, DAY_SECONDS)
+        self.day, second = np.divmod(seconds_since_1970(self.times.tz_localize(None)), DAY_SECONDS)
         self.slot = second // int(step.total_seconds())
         self.first_day = int(self.day[0])
         self.cell = (self.day - self.first_day) * self.slots + self.slot
@@ -106,8 +111,8 @@ def mean_of_known(values: Floats, axis: int | tuple[int, ...], at_least: float =
 def quantiles_of_known(values: Floats, levels: list[float], at_least: int = 1) -> Floats:
     """The nearest known value to each level along the last axis, levels first. Many times as fast as `nanquantile`."""
     ordered = np.sort(values, axis=-1)
-    # NaN sorts last, and finding the first is quicker than counting.
-    counts = np.where(np.isnan(ordered[..., -1]), np.isnan(ordered).argmax(-1), ordered.shape[-1])
+    counts, holed = np.full(ordered.shape[:-1], ordered.shape[-1]), np.isnan(ordered[..., -1])  # NaN sorts last
+    counts[holed] = np.isnan(ordered[holed]).argmax(-1)
     firsts = values.shape[-1] * np.arange(counts.size).reshape(counts.shape)
     found = ordered.take(firsts + np.rint(np.multiply.outer(levels, np.maximum(counts - 1, 0))).astype(int))
     return np.asarray(found if at_least == 1 else np.where(counts < at_least, np.nan, found))

@@ -19,6 +19,7 @@ from wattfit.reading.table import tidy_text
 
 _MOST_REREADING = 6  # times that the files may be read over before it pays to sort their rows out first
 _SORTED_AT_ONCE = 1_000_000  # rows
+_UNCOMPRESSED_ROWS = 10_000_000  # that may be sorted out as they are: about 400 MB
 
 
 def key_of(rows: pa.Table, key_columns: Collection[str]) -> pa.DictionaryArray:
@@ -126,13 +127,13 @@ class LongMeters:
         rows_read = sum(stretch.rows for stretches in places for stretch in stretches)
         scattered = rows_read > _MOST_REREADING * sum(stretch.rows for stretch in self._stretches)
         if scattered:
-            self._sort_out(batches_of, scratch)
+            self._sort_out(batches_of, scratch, "lz4" if self._rows.total() > _UNCOMPRESSED_ROWS else None)
         for number, keys in enumerate(wanted):
             failed = {key: self._blank.failed[key] for key in keys.values() if key in self._blank.failed}
             place = scratch / f"{number}.arrows" if scattered else places[number]
             yield replace(self._blank, key_of_name=keys, places=place, failed=failed)
 
-    def _sort_out(self, batches_of: Mapping[int, set[int]], scratch: Path) -> None:
+    def _sort_out(self, batches_of: Mapping[int, set[int]], scratch: Path, compression: str | None) -> None:
         """In one pass, copy each partition's rows to a file of its own."""
         column = self._blank.key_columns[0]
         for rows in self._in_large_pieces():
@@ -147,7 +148,7 @@ class LongMeters:
                 own = np.repeat(np.arange(len(parts), dtype=np.int32), [len(part) for part in parts.values()])
                 picked = rows.take(np.concatenate(list(parts.values())))
                 keys = pa.DictionaryArray.from_arrays(own, list(parts))
-                _append(picked.append_column(column, keys), scratch / f"{number}.arrows")
+                _append(picked.append_column(column, keys), scratch / f"{number}.arrows", compression)
 
     def _in_large_pieces(self) -> Iterator[pa.Table]:
         held: list[pa.Table] = []
@@ -161,8 +162,8 @@ class LongMeters:
         yield pa.concat_tables(held).combine_chunks()
 
 
-def _append(rows: pa.Table, path: Path) -> None:
-    options = pa.ipc.IpcWriteOptions(compression="lz4")
+def _append(rows: pa.Table, path: Path, compression: str | None) -> None:
+    options = pa.ipc.IpcWriteOptions(compression=compression, use_threads=False)
     with path.open("ab") as file, pa.ipc.new_stream(file, rows.schema, options=options) as stream:
         stream.write_table(rows)
 

@@ -87,7 +87,7 @@ class Model:
 
     def stages_to_dict(self) -> dict[str, Any]:
         # A model that has forecast further ahead will be asked to again.
-        used = [lead for known, lead in (*self.calibrations, *self.saved_stages) if known == self.usual_known]
+        used = [lead for _, lead in (*self.calibrations, *self.saved_stages)]
         leads = range(min(max([1, *used]), 7) + 1)
         stages = self.later_stages(self.usual_known, leads) if self.settings.combination else {}
         recent = -(-TRACK_DAYS // self.record.window.refit_days) + 1  # refits that hindcasts are made with

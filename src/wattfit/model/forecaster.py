@@ -140,7 +140,7 @@ class Forecaster:
         with blas().limit(limits=1):
             model = fit_models(observed, self.spec.components, calendar, window, [refit], self._cache)[0][refit]
         advisories.require_inputs(model, observed)
-        model = replace(model, usual_known=cutoff.known)
+        model = replace(model, usual_known=_periods_read(observed))
         self._fitted, self._undone = (model, Meter.of(history)), observed.changes.in_unit(history.unit)
         self.findings = (*findings, *advisories.about_fit(model, observed, cutoff.row))
         return self
@@ -332,6 +332,20 @@ class Forecaster:
         days = self.model.design.calendar.named_days(dates.local_day(start, "start"), dates.local_day(end, "end") + 1)
         return pd.DataFrame({"date": [day_date(day) for day in days], "name": list(days.values())})
 
+    def ready_for(self, outlook: Outlook) -> Self:
+        """One that, once saved, is quickest for readings that end at this time of day. It is itself if it is already.
+
+        Parameters
+        ----------
+        outlook
+            One of its forecasts.
+        """
+        if (known := _periods_read(outlook.observed)) == self.model.usual_known:
+            return self
+        other = copy(self)
+        other._fitted = replace(self.model, usual_known=known), self.meter
+        return other
+
     def to_json(self) -> str:
         """The fitted model, as `save` writes it."""
         return saving.to_json(saving.Saved(self.model, self.meter, self.loss, self.spec.cleaning, self._undone))
@@ -446,6 +460,11 @@ def _known(history: History, issued: When | None) -> tuple[History, pd.Timestamp
         return history.on_hand(), history.read_until
     now = dates.instant(issued, history.times.tz, "`issued`")
     return history.as_of(now), now
+
+
+def _periods_read(observed: Observed) -> int:
+    """Of the last day. Sound or not, they show what to expect on other days."""
+    return observed.period_at(_seconds(observed.history.read_until))[1]
 
 
 def _seconds(when: pd.Timestamp) -> int:

@@ -126,9 +126,8 @@ class Database:
         query = sa.select(issues.c.series_id, issues.c.issued, intervals.c.time, *wanted).where(*conditions)
         joined = issues.join(intervals, intervals.c.issue_id == issues.c.issue_id)
         rows = self.frame(query.select_from(joined))
-        return rows.take(np.lexsort([rows[name].astype(int) for name in ("time", "issued", "series_id")])).reset_index(
-            drop=True
-        )
+        keys = rows["time"].array.asi8, rows["issued"].array.asi8, rows["series_id"].to_numpy()
+        return rows.take(np.lexsort(keys)).reset_index(drop=True)
 
     def forecasts_of(
         self, days: tuple[date, date], ids: Collection[int], columns: Sequence[str], *conditions: sa.ColumnElement[bool]
@@ -166,18 +165,22 @@ class Database:
         return start, stop
 
     def frame(self, query: sa.Select[Any]) -> pd.DataFrame:
-        rows, wanted = self.connection.execute(query).all(), list(query.selected_columns)
+        with self.connection.execute(query) as result:
+            rows, wanted = result.cursor.fetchall(), list(query.selected_columns)  # the driver's are far quicker
         columns = zip(*rows, strict=True) if rows else [()] * len(wanted)
         return pd.DataFrame(
-            {each.name: self._array(each.type, cells) for each, cells in zip(wanted, columns, strict=True)}
+            {each.name: self._array(each.type, cells) for each, cells in zip(wanted, columns, strict=True)}, copy=False
         )
 
-    def _array(self, kind: object, cells: Sequence[Any]) -> Any:
+    def _array(self, kind: sa.types.TypeEngine[Any], cells: Sequence[Any]) -> Any:
+        if isinstance(kind, sa.Double | sa.Integer):
+            return np.array(cells, float if isinstance(kind, sa.Double) else int)
+        dialect = self.connection.dialect
+        convert = kind.dialect_impl(dialect).result_processor(dialect, None)
+        values: dict[Any, Any] = {cell: convert(cell) if convert else cell for cell in set(cells)}  # few are distinct
         if not isinstance(kind, schema.Instant):
-            return np.array(
-                cells, float if isinstance(kind, sa.Double) else int if isinstance(kind, sa.Integer) else object
-            )
-        seconds = {cell: cell.timestamp() for cell in set(cells)}
+            return np.array([values[cell] for cell in cells], object)
+        seconds = {cell: value.timestamp() for cell, value in values.items()}
         return to_times(np.array([seconds[cell] for cell in cells], np.int64), self.timezone)
 
     def insert(self, table: sa.Table, rows: pd.DataFrame | Sequence[Mapping[str, Any]]) -> None:

@@ -73,10 +73,11 @@ def _tables(workplace: Workplace, database: Database, issued: pd.Timestamp) -> I
             others = database.extras(these).pivot(index=["series_id", "time"], columns="name", values="value")
             rows = rows.join(others, ["series_id", "time"])
         rows = rows.reindex(columns=["series_id", "time", "forecast", *request.bands, "issued"])
-        tables = []
-        for series_id, own in rows.groupby("series_id", sort=False):
-            its = series[series_id]
-            tables.append(hand_over(own.iloc[:, 1:], its.step, its.unit, request))
-            if workplace.is_fleet:
-                tables[-1].insert(1, "series", its.name)
-        yield pd.concat(tables)
+        tables = [
+            (series[number].name, hand_over(own, series[number].step, series[number].unit, request))
+            for number, own in rows.drop(columns="series_id").groupby(rows["series_id"], sort=False)
+        ]
+        table = pd.concat([own for _, own in tables])
+        if workplace.is_fleet:
+            table.insert(1, "series", [name for name, own in tables for _ in range(len(own))])
+        yield table

@@ -9,8 +9,9 @@ from typing import Any, Self, TypeVar
 import numpy as np
 import pandas as pd
 
+from wattfit.arrays import Floats
 from wattfit.data import DAY, History
-from wattfit.data.days import day_date, day_number
+from wattfit.data.days import day_date, day_number, seconds_since_1970
 from wattfit.errors import DataError, Finding
 from wattfit.model import Forecaster, Outlook
 from wattfit.model.carried import Carried
@@ -21,12 +22,12 @@ from wattfit.operations.checksums import day_checksums, day_edges
 from wattfit.operations.database import Series
 from wattfit.operations.models import KeptModel, ModelShelf
 from wattfit.tasks import backtest, forecast
+from wattfit.tasks.amounts import InUnit
 from wattfit.tasks.drift import Promise
 from wattfit.tasks.forecast import Forecast
 from wattfit.tasks.parts import balance_point_of, parts_of
 from wattfit.tasks.requests import BacktestRequest, ForecastRequest, Request
 from wattfit.tasks.scorecard import daily_scores, with_actuals
-from wattfit.tasks.scores import band_percents
 from wattfit.tasks.sums import Sum
 from wattfit.tasks.verbs import MINUTE, Context, Outcome, Verb
 
@@ -45,6 +46,7 @@ class MorningRequest(ForecastRequest):
     settings: str  # a digest of all that bears on a fit, but for the readings
     is_live: bool  # issued as of the clock
     refit: bool
+    has_totals: bool
     backtest_days: int
     known: Mapping[str, Series] = field(default_factory=dict)
 
@@ -74,13 +76,14 @@ class Issued:
 
     def outcome(self, context: Context) -> Outcome:
         """Its content is the JSON that `recording` takes."""
-        outcome, outlook, results = self.result.outcome(context), self.result.outlook, self.result.results
+        result, outlook, results = self.result, self.result.outlook, self.result.results
+        findings = [*result.history.findings, *result.findings]
         with blas().limit(limits=1):
             parts = parts_of(outlook, balance_point_of(outlook), self.kept.calendar_for(outlook) if self.kept else None)
         named, weather = outlook.adjustment_parts(), outlook.weather_columns()
         parts |= {f"adjustment: {name}": part for name, part in named.items()}
         columns = dict(zip(parts, results.values(outlook.times, np.array(list(parts.values()))), strict=True))
-        content: dict[str, Any] = _content(self.result.intervals, self.history.step, results.unit, outcome) | {
+        content: dict[str, Any] = _content(outlook.times, result.columns | columns, results, findings) | {
             "read_until": int(self.history.read_until.timestamp()),
             "fitted": self.kept and self.kept.fitted,
             "adjustments": [asdict(each) for each in outlook.observed.changes.adjustments if each.name in named],
@@ -88,8 +91,8 @@ class Issued:
             "weather": {name: values.tolist() for name, values in weather.items()},
             **self._readings(),
         }
-        content["columns"] |= {name: values.tolist() for name, values in columns.items()}
-        return replace(outcome, table=None, content=json.dumps(content, default=str).encode())
+        own = result.as_sum() if self.request.has_totals else None
+        return Outcome({}, findings, sum=own, content=json.dumps(content, default=str).encode())
 
     def _readings(self) -> dict[str, Any]:
         """Those of the days on which any has changed since the last morning."""
@@ -106,7 +109,7 @@ class Issued:
         return {
             "first_day": first,
             "checksums": np.r_[checksums, before[len(checksums) :]].astype("<u4").tobytes().hex(),
-            "read_times": times.as_unit("s").asi8.tolist(),
+            "read_times": seconds_since_1970(times).tolist(),
             "readings": self.result.results.values(times, history.load[rows]).tolist() if len(rows) else [],
         }
 
@@ -140,6 +143,8 @@ def _with_kept_model(history: History, request: MorningRequest, context: Context
         try:
             outlook = outlook_from(kept.forecaster, history, request)
             if not _is_due(outlook):
+                if (forecaster := kept.forecaster.ready_for(outlook)) is not kept.forecaster:
+                    request.shelf.save(history.name, kept := replace(kept, forecaster=forecaster))
                 return outlook, kept
         except DataError as error:  # such as other adjustments of the past
             if error.finding.code in _NO_FIT_MENDS:
@@ -192,19 +197,23 @@ def _total(total: Sum, request: MorningRequest, limit: str | None) -> Outcome:
     """Of a total, or of a series as it was reconciled."""
     assert forecast.FORECAST.total is not None
     outcome = forecast.FORECAST.total(total, request, limit)
-    content = _content(total.with_bands(request.bands, request.costs), total.step, total.unit, outcome)
+    table = total.with_bands(request.bands, request.costs)
+    columns = {name: table[name].to_numpy() for name in ("forecast", *request.bands)}
+    content = _content(total.times(), columns, total, outcome.findings)
     content |= {"members": total.members, "first_day": day_number(request.now) - _NAIVE_DAYS}
     return replace(outcome, table=None, content=json.dumps(content).encode())
 
 
-def _content(table: pd.DataFrame, step: pd.Timedelta, unit: str | None, outcome: Outcome) -> dict[str, Any]:
+def _content(
+    times: pd.DatetimeIndex, columns: Mapping[str, Floats], of: InUnit | Sum, findings: Iterable[Finding]
+) -> dict[str, Any]:
     return {
-        "timezone": str(table["time"].dt.tz),
-        "step_minutes": int(step / MINUTE),
-        "unit": unit,
-        "times": pd.DatetimeIndex(table["time"]).as_unit("s").asi8.tolist(),
-        "columns": {name: table[name].tolist() for name in ("forecast", *band_percents(table))},
-        "findings": finding_fields(outcome.findings),
+        "timezone": str(times.tz),
+        "step_minutes": int(of.step / MINUTE),
+        "unit": of.unit,
+        "times": seconds_since_1970(times).tolist(),
+        "columns": {name: values.tolist() for name, values in columns.items()},
+        "findings": finding_fields(findings),
     }
 
 

@@ -115,11 +115,12 @@ def issue(
         settings=workplace.fit_digest,
         is_live=when is None,
         refit=refit,
+        has_totals=workplace.is_fleet,
         backtest_days=project.job.backtest_days,
         known={each.name: each for each in known},
     )
     fleet = workplace.fleet
-    fleet.progress, verb = progress, MORNING if workplace.is_fleet else replace(MORNING, total=None)
+    fleet.progress = progress
     with tempfile.TemporaryFile(dir=project.state) as spool:
 
         def receive(name: str, content: bytes) -> None:
@@ -129,7 +130,7 @@ def issue(
             spool.seek(0)
             return map(json.loads, spool)
 
-        result = fleet.run(verb, request, keep_table=False, strict=project.job.strict, receive=receive)
+        result = fleet.run(MORNING, request, keep_table=False, strict=project.job.strict, receive=receive)
         failures = [_failed(each.name, each.finding) for each in result.failures[:_MOST_FAILURES]]
         run = Run(issued, inputs, [*failures, *result.main_findings] if workplace.is_fleet else [])
         with workplace.database() as database:

@@ -44,10 +44,15 @@ class Forecast(ShownAsPage):
         return InUnit.of(self.history, self.request.output_unit)
 
     @cached_property
+    def columns(self) -> dict[str, Floats]:
+        """The loads of `intervals`."""
+        columns = self.outlook.columns(self.request.percents, self.request.costs)
+        return dict(zip(columns, self.results.values(self.outlook.times, np.array([*columns.values()])), strict=True))
+
+    @cached_property
     def intervals(self) -> pd.DataFrame:
         """`time`, `forecast`, the bands and `issued`, in the results' unit, for every interval by its start."""
-        columns = self.outlook.columns(self.request.percents, self.request.costs)
-        return self.results.table(pd.DataFrame({"time": self.outlook.times, **columns, "issued": self.outlook.issued}))
+        return pd.DataFrame({"time": self.outlook.times, **self.columns, "issued": self.outlook.issued})
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -94,16 +99,17 @@ class Forecast(ShownAsPage):
             "findings": [*self.history.findings, *self.findings],
         }
 
+    def as_sum(self) -> Sum:
+        """In the form that adds up to a fleet's totals."""
+        times, results = self.outlook.times, self.results
+        loads = loads_of(self.columns, results.values(times, self.outlook.point), self.request.costs)
+        if self.request.adjustments is not None:
+            loads["adjusted"] = results.values(times, adjusted(self.outlook))
+        return Sum.of(self.history, results.unit, times, self.outlook.issued, paths=self.paths(), **loads)
+
     def outcome(self, context: Context) -> Outcome:
         """Without a limit of its own, a series' is its highest reading of the past year."""
-        history, times, issued = self.history, self.outlook.times, self.outlook.issued
-        loads = loads_of(self.intervals, self.results.values(times, self.outlook.point), self.request.costs)
-        loads |= (
-            {"adjusted": self.results.values(times, adjusted(self.outlook))}
-            if self.request.adjustments is not None
-            else {}
-        )
-        own = Sum.of(history, self.results.unit, times, issued, paths=self.paths(), **loads)
+        history, own = self.history, self.as_sum()
         if context.limit is None:
             read = np.flatnonzero(~np.isnan(history.load[: self.outlook.rows[0]]))
             first = history.times.searchsorted(history.times[read[-1]] - pd.Timedelta(days=YEAR))

@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from wattfit.data import History
+from wattfit.data.days import seconds_since_1970
 from wattfit.metrics import Costs
 from wattfit.model import Outlook
 
@@ -114,13 +115,15 @@ def adjusted(outlook: Outlook) -> NDArray[Any]:
     return sum(outlook.adjustment_parts().values(), np.zeros(len(outlook.rows)))
 
 
-def loads_of(table: pd.DataFrame, point: NDArray[Any], costs: Costs | None) -> dict[str, NDArray[Any]]:
+def loads_of(
+    table: pd.DataFrame | Mapping[str, NDArray[Any]], point: NDArray[Any], costs: Costs | None
+) -> dict[str, NDArray[Any]]:
     """A forecast's or a backtest's columns, for `Sum.of`. `point` is the forecast without regard to costs."""
-    loads = {name: table[name].to_numpy() for name in table.columns if name not in ("time", "issued")}
+    loads = {name: np.asarray(table[name]) for name in table if name not in ("time", "issued")}
     return loads | {"forecast": point} | ({"cheapest": loads["forecast"]} if costs else {})
 
 
 def _seconds(times: Any) -> NDArray[np.int64]:
     if isinstance(times, pd.Timestamp):
         return np.array(times.timestamp(), np.int64)
-    return np.asarray(pd.DatetimeIndex(times).as_unit("s").asi8)
+    return seconds_since_1970(pd.DatetimeIndex(times))
