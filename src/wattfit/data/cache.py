@@ -45,4 +45,4 @@ def _comparable(item: object) -> object:
     """Comparing bytes is many times as quick as hashing them."""
     if isinstance(item, np.ndarray):
         return item.shape, item.tobytes()
-    return item if type(item).__repr__ is object.__repr__ else repr(item)
+    return item if type(item).__eq__ is object.__eq__ else repr(item)

@@ -153,7 +153,7 @@ def _with_kept_model(history: History, request: MorningRequest, context: Context
     kept = KeptModel.of(forecaster, history, request.now, request.settings)
     try:
         outlook = outlook_from(forecaster, history, request)
-        kept = kept.with_calendar(outlook)
+        kept = kept.with_calendar(outlook, context.cache)
     finally:  # a meter that has gone is not fitted again every morning
         request.shelf.save(history.name, kept)
     return outlook, kept

@@ -42,11 +42,11 @@ class KeptModel:
         checksums, calendar = _checksums(history, forecaster), np.empty((0, 0, 0))
         return cls(forecaster, int(issued.timestamp()), settings, checksums, day_number(issued), calendar)
 
-    def with_calendar(self, outlook: Outlook) -> Self:
+    def with_calendar(self, outlook: Outlook, cache: Cache | None) -> Self:
         """From its first forecast."""
         stop = outlook.days[-1].day + 1 + outlook.model.record.window.refit_days
         with blas().limit(limits=1):
-            calendar = calendar_parts(balance_point_of(outlook), self.first_day, stop)
+            calendar = calendar_parts(balance_point_of(outlook, cache), self.first_day, stop)
         return replace(self, calendar=calendar.astype(np.float32).astype(float))
 
     def calendar_for(self, outlook: Outlook) -> Floats | None:

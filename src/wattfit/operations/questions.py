@@ -226,10 +226,12 @@ class _Again:
     """One meter's issues, made again from the readings as they are now. Values leave the adjustments out."""
 
     def __init__(self, workplace: Workplace, series: Series, day: date, cache: Cache) -> None:
-        self._cache = cache
         self._workplace, self._request, self._day = workplace, workplace.project.request, day
-        self._history: History = workplace.history(series.name)
-        self._results = InUnit.of(self._history, series.unit)
+        self._series, self._cache = series, cache
+
+    @cached_property
+    def _history(self) -> History:
+        return self._workplace.history(self._series.name)
 
     def miss(self, issue: Issue, assumed: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
         """What each variable's error added, as observations replace forecasts in turn; and those observations."""
@@ -278,5 +280,5 @@ class _Again:
     def _under(self, forecaster: Forecaster, outlook: Outlook, weather: pd.DataFrame) -> pd.Series:
         outlook = forecaster.reforecast(outlook, weather.reset_index()) if len(weather) else outlook
         values = outlook.columns([50], self._request.costs)["forecast"] - sum(outlook.adjustment_parts().values())
-        values = pd.Series(self._results.values(outlook.times, values), outlook.times)
+        values = pd.Series(InUnit.of(self._history, self._series.unit).values(outlook.times, values), outlook.times)
         return values[outlook.times.date == self._day]

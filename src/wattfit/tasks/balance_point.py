@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wattfit.arrays import Flags, Floats, Ints
+from wattfit.data.cache import Cache
 from wattfit.data.days import Days, mean_of_known
 from wattfit.model.design import Design, DesignRows
 from wattfit.model.design_matrix import predict
@@ -37,6 +38,7 @@ class BalancePoint:
     model: Model
     weather: Weather  # which gives each variable its usual course through a day
     today: int
+    cache: Cache
 
     @cached_property
     def temperatures(self) -> Floats:
@@ -47,11 +49,9 @@ class BalancePoint:
     @cached_property
     def choice(self) -> Ints:
         """For each period, its place in `temperatures`. Along a flat stretch, the one nearest to usual weather."""
-        design, weeks = self._without_holidays, self.today + np.arange(4) * _YEAR_DAYS // 4
-        courses = [design.courses(self._steady(mean, 0, 7), 0, 7) for mean in self.temperatures]
-        stacked = {name: np.concatenate([each[name] for each in courses]).repeat(4, axis=0) for name in courses[0]}
-        weekly = self._terms(design.rows_under(stacked, np.tile(weeks, len(courses)))).weekly
-        curve = weekly.reshape(len(courses), 4 * 7, -1).mean(1)
+        weeks = self.today + np.arange(4) * _YEAR_DAYS // 4
+        weekly = self._terms(self._steady_rows("weeks", self.temperatures, weeks, 7, kept=1)).weekly
+        curve = weekly.reshape(len(self.temperatures), 4 * 7, -1).mean(1)
         # Each period has a fit of its own, whose noise would make the choice jump from hour to hour.
         curve = (
             np.mean([np.roll(curve, shift, axis=1) for shift in range(-2, 3)], axis=0) if curve.shape[1] > 12 else curve
@@ -62,11 +62,11 @@ class BalancePoint:
 
     @cached_property
     def year(self) -> Ordinary:
-        return self.ordinary(self.today - _YEAR_DAYS, self.today)
+        """Every fourth day of the last year, which makes as many of each weekday."""
+        return self._ordinary("year", np.arange(self.today - _YEAR_DAYS, self.today, 4), 1)
 
     def ordinary(self, start: int, stop: int) -> Ordinary:
-        by_mean = {index: self._ordinary_at(self.temperatures[index], start, stop) for index in set(self.choice)}
-        return Ordinary(*self._chosen({index: np.array(terms) for index, terms in by_mean.items()}))
+        return self._ordinary("days", np.array([start]), stop - start)
 
     def with_holidays(self, start: int, stop: int) -> tuple[Floats, Floats]:
         """Load on the link's scale, and the warmth that goes with it, as `DesignRows` measures that."""
@@ -87,12 +87,31 @@ class BalancePoint:
     def _chosen(self, by_mean: dict[int, Floats]) -> Floats:
         return np.stack([by_mean[index][..., period] for period, index in enumerate(self.choice)], axis=-1)
 
-    def _ordinary_at(self, mean: float, start: int, stop: int) -> Ordinary:
-        return self._terms(self._without_holidays.rows(self._steady(mean, start, stop), start, stop))
+    def _ordinary(self, kind: str, starts: Ints, days: int) -> Ordinary:
+        by_mean = {
+            index: np.array(self._terms(self._steady_rows(kind, self.temperatures[[index]], starts, days, kept=6)))
+            for index in set(self.choice)
+        }
+        return Ordinary(*self._chosen(by_mean))
+
+    def _steady_rows(self, kind: str, means: Floats, starts: Ints, days: int, kept: int) -> DesignRows:
+        """For each of `means`, so many days without holidays from each of `starts`."""
+        design = self.model.design
+        courses = [design.courses(self._steady(mean, 0, days), 0, days) for mean in means]
+        stacked = {name: np.concatenate([each[name] for each in courses]) for name in courses[0]}
+
+        def rows() -> DesignRows:
+            repeated = {name: values.repeat(len(starts), axis=0) for name, values in stacked.items()}
+            return self._without_holidays.rows_under(repeated, np.tile(starts, len(means)))
+
+        return self.cache.once(f"steady {kind}", (self._without_holidays, starts, *stacked.values()), rows, kept)
 
     @cached_property
     def _without_holidays(self) -> Design:
-        return replace(self.model.design, calendar=self.model.design.calendar.without_holidays())
+        design = self.model.design
+        return self.cache.once(
+            "no holidays", [design], lambda: replace(design, calendar=design.calendar.without_holidays())
+        )
 
     def _terms(self, rows: DesignRows) -> Ordinary:
         level, seasonal, holiday = (np.array(self.model.design.parts) == part for part in ("base", "season", "holiday"))

@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from wattfit.arrays import Floats, Ints
+from wattfit.data.cache import Cache
 from wattfit.data.observed import Observed
 from wattfit.model import Outlook
 from wattfit.model.design_matrix import predict
@@ -23,8 +24,8 @@ PARTS = ("base", "weekday", "holiday", "season", "heating", "cooling", "other_in
 MARGIN = "margin"  # what a loss other than the absolute one adds to the median
 
 
-def balance_point_of(outlook: Outlook) -> BalancePoint:
-    return BalancePoint(outlook.model, outlook.weathers[0], outlook.days[0].day)
+def balance_point_of(outlook: Outlook, cache: Cache | None = None) -> BalancePoint:
+    return BalancePoint(outlook.model, outlook.weathers[0], outlook.days[0].day, cache or Cache())
 
 
 def forecast_parts(outlook: Outlook, balance: BalancePoint) -> pd.DataFrame:

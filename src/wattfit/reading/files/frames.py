@@ -90,7 +90,7 @@ def _to_arrow(values: pd.Series | pd.Index) -> pa.Array:
 def _simplified(column: pa.Array | pa.ChunkedArray) -> pa.Array | None:
     """Bring a column down to floats, integers, timestamps or text. Lists and the like are left out."""
     if isinstance(column, pa.ChunkedArray):
-        column = column.combine_chunks()
+        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()  # which would copy it
     kind = column.type
     if pa.types.is_dictionary(kind):
         values = _simplified(column.dictionary)
@@ -99,7 +99,7 @@ def _simplified(column: pa.Array | pa.ChunkedArray) -> pa.Array | None:
         return column
     if pa.types.is_floating(kind) or pa.types.is_decimal(kind) or pa.types.is_boolean(kind):
         floats = column.cast(pa.float64())
-        return pc.if_else(pc.is_nan(floats), None, floats)
+        return pc.if_else(is_nan, None, floats) if pc.any(is_nan := pc.is_nan(floats)).as_py() else floats
     try:
         return tidy_text(column)
     except pa.ArrowException:

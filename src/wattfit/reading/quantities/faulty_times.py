@@ -37,7 +37,7 @@ def with_known_times(table: Table, options: ReadOptions) -> Dated | None:
     labels = find_labels(table, options)
     if labels is None or not len(timed := np.flatnonzero(np.isfinite(labels.stamps.wall))):
         return None
-    return Dated(table.take(timed), labels.take(timed), ())
+    return Dated(table, labels, ()) if len(timed) == len(table) else Dated(table.take(timed), labels.take(timed), ())
 
 
 def _key_column(table: Table, options: ReadOptions) -> str | None:
