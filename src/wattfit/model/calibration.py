@@ -99,9 +99,10 @@ class Calibration:
     @cached_property
     def ranks(self) -> Floats:
         """`whole_days` as levels from 0 to 1 within each period: the errors' empirical copula."""
+        # With its day in its lowest bits each is distinct, and a plain sort is many times as quick as `argsort`.
+        keys = np.rint(self.whole_days.T * 2**30).astype(np.int64, order="C") * 512 + np.arange(YEAR)
         levels = np.empty_like(self.whole_days)
-        order = np.argsort(self.whole_days, axis=0, kind="stable")
-        np.put_along_axis(levels, order, (np.arange(YEAR)[:, None] + 0.5) / YEAR, axis=0)
+        np.put_along_axis(levels.T, np.sort(keys) & 511, (np.arange(YEAR) + 0.5) / YEAR, axis=1)
         return levels
 
     @cached_property
