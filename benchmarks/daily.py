@@ -60,9 +60,11 @@ def project_in(folder, args, **keys):
 def timed(folder, *arguments):
     """The command's JSON, its seconds on the clock and of CPU, and the peak MB of its process tree."""
     command, peak = [sys.executable, "-m", "wattfit", *map(str, arguments), "--json"], 0
+    # As in an installed package, the source is compiled once.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder.parent / "bytecode")}
     began, before = time.perf_counter(), sum(os.times()[2:4])
     with (folder / "out.json").open("w+") as out, (folder / "err.txt").open("w+") as err:
-        with psutil.Popen(command, cwd=folder, stdout=out, stderr=err) as process:
+        with psutil.Popen(command, cwd=folder, env=environment, stdout=out, stderr=err) as process:
             while True:
                 with suppress(psutil.Error):
                     peak = max(peak, sum(p.memory_info().rss for p in (process, *process.children(recursive=True))))
@@ -100,13 +102,15 @@ def morning(args, folder):
     project = project_in(folder / "morning", args, files=["../real.parquet"], timezone="UTC", holidays="US")
     print_header(f"{count} real meters", "Seconds", "CPU seconds", "Peak MB", "Refitted", "Times as quick")
     options = ("--timezone", "UTC", "--holidays", "US", "--jobs", args.jobs or 1, "-o", "afresh.parquet")
+    runs = [timed(project, "run", "--issued", REAL_ISSUED + day * DAY) for day in range(4)]
     afresh = timed(project, "forecast", "../real.parquet", *options, "--issued", REAL_ISSUED + 3 * DAY)
+    pd.testing.assert_frame_equal(*(pd.read_parquet(project / f"{name}.parquet") for name in ("bid", "afresh")))
     show("`forecast`, fitting afresh", afresh, count, "")
-    for day in range(4):
-        run = timed(project, "run", "--issued", REAL_ISSUED + day * DAY)
+    for day, run in enumerate(runs):
         show(f"`run`, morning {day + 1}", run, run.said["refitted"], f"{afresh.seconds / run.seconds:.1f}")
-    kept = list((project / ".wattfit" / "models").rglob("*.model"))
-    print(f"\nA model takes {1000 * megabytes(*kept) / len(kept):,.0f} kB.")
+    for kind in ("model", "hindcasts"):
+        kept = list((project / ".wattfit" / "models").rglob(f"*.{kind}"))
+        print(f"\nA meter's {kind}: {1000 * megabytes(*kept) / len(kept):,.0f} kB.")
 
 
 def fill_the_past(engine, days):
@@ -142,8 +146,8 @@ def fill_the_past(engine, days):
             connection.execute(schema.actuals.insert(), [earlier(row, back + 15 * DAY, 0) for row in readings])
 
 
-def simulated_project(args, folder, name, meters):
-    path = fleet_file(Namespace(meters=args.meters or meters, years=2, layout="by-series"), folder)
+def simulated_project(args, folder, name, meters, years):
+    path = fleet_file(Namespace(meters=args.meters or meters, years=years, layout="by-series"), folder)
     return project_in(folder / name, args, files=[str(path)], timezone=ZONE)
 
 
@@ -151,7 +155,7 @@ def years(args, folder):
     """The database is filled with copies of a real morning: living through each would take hours."""
     print_header("Days of issues", "Seconds", "CPU seconds", "Peak MB", "Database MB")
     for days in (args.days,) if args.database else (30, args.days):
-        project = simulated_project(args, folder, "years", 20)
+        project = simulated_project(args, folder, "years", 20, 2)
         for back in (5, 4, 3):
             timed(project, "run", "--issued", ISSUED - back * DAY)
         fill_the_past(engine_of(args, project), days - 3)
@@ -160,10 +164,11 @@ def years(args, folder):
 
 
 def scale(args, folder):
-    project, size = simulated_project(args, folder, "scale", 10_000), 0
+    """A first morning, which fits every meter on 15 months of hours, and then one with no refit due."""
+    project, size = simulated_project(args, folder, "scale", 10_000, 1.25), 0
     print_header("Morning", "Seconds", "CPU seconds", "Peak MB", "Refitted", "Database grew, MB")
-    for number in range(3):
-        run = timed(project, "run", "--issued", ISSUED + (number - 2) * DAY)
+    for number in range(2):
+        run = timed(project, "run", "--issued", ISSUED + (number - 1) * DAY)
         before, size = size, database_megabytes(args, project)
         show(number + 1, run, f"{run.said['refitted']:,}", f"{size - before:,.1f}")
     print(

@@ -33,7 +33,7 @@ ROW_GROUP_METERS = 50
 
 def simulated_meters(count, years):
     """Each has a size, errors and gaps of its own. Those of one station are not next to each other."""
-    start = f"{2025 - years}-07-15"
+    start = (ISSUED - pd.DateOffset(months=round(12 * years))).strftime("%Y-%m-%d")
     stations = max(1, count // METERS_FOR_EACH_STATION)
     for number in range(count):
         table, chance = (

@@ -15,7 +15,8 @@ TOTAL = "total (partial)"
 SIZES = {"north": 1.0, MARKUP: 0.5, "kiosk": 0.01}
 
 
-def test_a_fleet_with_a_late_meter_and_a_failed_one(utility, cli, open_page):  # noqa: F811
+def test_a_fleet_with_a_late_meter_and_a_failed_one(utility, cli, open_page, monkeypatch):  # noqa: F811
+    monkeypatch.setattr("wattfit.report.site._MOST_ROWS", 4)
     load = utility.load
     meters = [load.assign(series=name, load_mw=load["load_mw"] * size) for name, size in SIZES.items()]
     meters[2] = meters[2][load["time"] < utility.at("2024-11-11 18:00")]
@@ -51,7 +52,11 @@ def test_a_fleet_with_a_late_meter_and_a_failed_one(utility, cli, open_page):  #
     seen.tab.click("text=All series")
     for expected in ([TOTAL, "north", MARKUP, "kiosk", "new"], ["kiosk", MARKUP, "north", TOTAL, "new"]):
         seen.tab.click("th:has-text('Peak') button")
-        assert seen.tab.locator("#series td:first-child").all_inner_texts() == expected
+        assert seen.tab.locator("#series td:first-child:visible").all_inner_texts() == expected[:4]
+    assert "The first 4 of 5" in seen.tab.inner_text("body")
+    for words, expected in (("no fore", ["new"]), ("KIO", ["kiosk"])):
+        seen.tab.fill("#search", words)
+        assert seen.tab.locator("#series td:first-child:visible").all_inner_texts() == expected
     assert seen.tab.evaluate("document.documentElement.scrollWidth") <= PHONE
     seen.tab.click("#series a:has-text('kiosk')")
     assert (seen.tab.inner_text("h1").startswith("kiosk"), seen.errors) == (True, [])

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from functools import cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -65,6 +66,7 @@ class Database:
 
     def __init__(self, connection: sa.Connection, timezone: str) -> None:
         self.connection, self.timezone = connection, timezone
+        self._time = cache(self._in_zone)  # a fleet's issues have few distinct times
 
     def run_by(self, issued: pd.Timestamp | None = None) -> Run | None:
         """The last run issued by then."""
@@ -198,7 +200,7 @@ class Database:
             self.connection.execute(actuals.delete().where(same), [{"at": at, "id": id_} for at, id_ in keys])
             self.insert(actuals, readings.dropna())
 
-    def _time(self, value: Any) -> Any:
+    def _in_zone(self, value: Any) -> Any:
         return None if value is None else pd.Timestamp(value).tz_convert(self.timezone)
 
 

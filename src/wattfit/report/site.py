@@ -19,6 +19,7 @@ from wattfit.writing import whole_file
 
 INDEX, OVERVIEW = "index.html", "series.html"
 _MARK = b'<meta name="generator" content="wattfit run">'  # of the files that may be replaced or removed
+_MOST_ROWS = 500  # that the overview shows at once
 _SHARES = {
     "change": "Change",
     "last_error": "Last miss",
@@ -101,4 +102,5 @@ def _overview_rows(overview: pd.DataFrame, files: dict[str, str], step: pd.Timed
         cells += [(f"{row[name]:z.1f}%".replace("-", "−").replace("nan%", "–"), row[name]) for name in shares]
         cells = [(text, "" if pd.isna(key) else f"{key:.10g}") for text, key in cells]
         rows.append((row["series"], files.get(row["series"]), row["is_total"], cells, row["warnings"]))
-    return {"headings": ["Series", "Peak", *([] if step.days else ["At"]), *shares.values(), "Warnings"], "rows": rows}
+    headings = ["Series", "Peak", *([] if step.days else ["At"]), *shares.values(), "Warnings"]
+    return {"headings": headings, "rows": rows, "most": _MOST_ROWS}
