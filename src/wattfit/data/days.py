@@ -5,6 +5,7 @@ A day is a whole number: the days since 1970-01-01 on the local clock.
 
 from dataclasses import dataclass
 from datetime import date, timedelta
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -83,13 +84,17 @@ class DayGrid:
         self.first_day = int(self.day[0])
         self.cell = (self.day - self.first_day) * self.slots + self.slot
         self.repeated = np.r_[False, self.cell[1:] <= np.maximum.accumulate(self.cell)[:-1]]
-        self._places = np.where(self.repeated, -1, self.cell)  # repeats go to a spare cell at the end
+        follows = np.r_[False, (np.diff(self.cell) == 1) & (self.repeated[1:] == self.repeated[:-1])]
+        runs = pairwise([*np.flatnonzero(~follows).tolist(), len(follows)])
+        self._runs = [(start, stop, int(self.cell[start])) for start, stop in runs if not self.repeated[start]]
 
     def arrange(self, values: Floats) -> Days:
         """Lay out one value for each of the first intervals."""
-        cells = np.full((int(self.day[len(values) - 1]) - self.first_day + 1) * self.slots + 1, np.nan)
-        cells[self._places[: len(values)]] = values
-        return Days(self.first_day, cells[:-1].reshape(-1, self.slots))
+        cells = np.full((int(self.day[len(values) - 1]) - self.first_day + 1) * self.slots, np.nan)
+        for start, stop, cell in self._runs:  # several times as quick as placing each by itself
+            run = values[start:stop]
+            cells[cell : cell + len(run)] = run
+        return Days(self.first_day, cells.reshape(-1, self.slots))
 
     def rows_of(self, first_day: int, last_day: int) -> range:
         """The intervals that start on these days."""

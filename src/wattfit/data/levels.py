@@ -125,7 +125,7 @@ def _starts_of_service(sizes: Floats) -> Iterator[int]:
     so_far = np.r_[np.inf, np.cumsum(sizes) / np.arange(1, len(sizes) + 1)][: len(coming)]
     days = np.flatnonzero(so_far < 3 * _IDLE * coming[:, 0])
     for day, level in zip(days.tolist(), np.median(coming[days], axis=1) if len(days) else (), strict=True):
-        if day >= resume and so_far[day] < _IDLE * level and min(sizes[day], np.median(coming[day, :3])) > level / 3:
+        if day >= resume and so_far[day] < _IDLE * level and min(sizes[day], _median(coming[day, :3])) > level / 3:
             yield day
             resume = day + day // 4 + _SERVED_DAYS
 
@@ -141,11 +141,12 @@ def _changes(calendar: Floats, sizes: Floats, first: int) -> Iterator[tuple[floa
         return
     load, sizes, dates = calendar[days], sizes[days], (first + days).tolist()
     runs = sliding_window_view(sizes, NEW_LEVEL_DAYS)
-    middles = np.median(runs, axis=1)
+    ordered = np.sort(runs)
+    lows, middles, highs = ordered[:, 0], ordered[:, NEW_LEVEL_DAYS // 2], ordered[:, -1]
     usual = quantiles_of_known(_before(sizes, 14), [0.5])[0][: len(runs)]
     offsets, levels, resume = np.ones(len(days)), Levels(), 7  # `offsets` bring each day to the latest level
     back: tuple[float, Levels, Floats, int] | None = None  # when the latest change is undone, and those three then
-    for at in np.flatnonzero((runs.min(1) > 1.5 * usual) | (runs.max(1) < usual / 1.5)).tolist():
+    for at in np.flatnonzero((lows > 1.5 * usual) | (highs < usual / 1.5)).tolist():
         if back and back[0] <= dates[at + NEW_LEVEL_DAYS - 1] + 1:
             yield back[:2]
             (_, levels, offsets, resume), back = back, None
@@ -192,7 +193,7 @@ class _Weeks(NamedTuple):
     sizes: Floats
 
     def ratio(self, days: Ints, sizes: Floats) -> float:
-        ratio = float(np.median(sizes / [np.median(self.sizes[self._like(day)]) for day in days]))
+        ratio = _median(sizes / [_median(self.sizes[self._like(day)]) for day in days])
         prefix = 1000.0 ** round(np.log10(ratio) / 3)  # three days' weather blurs a change of unit
         return prefix if prefix != 1 and 0.5 < ratio / prefix < 2 else ratio
 
@@ -202,7 +203,7 @@ class _Weeks(NamedTuple):
         So a noisy meter needs a larger change than a smooth one.
         """
         usual = np.abs([quantiles_of_known(self.load[self._like(day)].T, [0.5])[0] for day in days])
-        usual, used = np.where(usual > 0, usual, np.median(np.abs(self.load)[np.abs(self.load) > 0])), np.abs(load) > 0
+        usual, used = np.where(usual > 0, usual, _median(np.abs(self.load)[np.abs(self.load) > 0])), np.abs(load) > 0
         nearer = (np.abs(load) > np.sqrt(ratio * other) * usual) == (ratio > other)
         lives = abs((load[~np.isnan(load)] == 0).mean() - (self.load == 0).mean()) < 0.3 and np.nanmin(
             load
@@ -225,6 +226,12 @@ class _Weeks(NamedTuple):
     def _like(self, day: int) -> Flags:
         same_weekday = (self.days - day) % 7 == 0
         return np.asarray(same_weekday | ~same_weekday.any())
+
+
+def _median(values: Floats) -> float:
+    """Of a few values, without the overhead of `np.median`."""
+    ordered = np.sort(values)
+    return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
 
 
 def _before(values: Floats, count: int) -> Floats:

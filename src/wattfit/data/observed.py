@@ -255,8 +255,10 @@ class _AsOf(Observed):
         whole = self._whole
         match name:
             case "history":
-                load = whole.history.as_of(self.time_at(self._read_until)).load
-                return replace(whole.history.as_of(self.time_at(self._seconds)), load=load)
+                known = whole.history.as_of(self.time_at(self._seconds))
+                if self._read_until == self._seconds:
+                    return known
+                return replace(known, load=whole.history.as_of(self.time_at(self._read_until)).load)
             case "load":
                 return whole.load.until(*self.period_at(self._read_until))
             case "readings":

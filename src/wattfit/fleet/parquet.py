@@ -19,6 +19,7 @@ from wattfit.reading.quantities.series_keys import find_keys
 from wattfit.reading.times.timed_rows import Dated
 
 _SAMPLE_CELLS = 4_000_000  # enough for a second series to begin, in a table that is sorted by series
+_NARROW, _VARIED = 8, 4  # an eighth of that will do where there are so few columns, and each has had so many values
 _Damaged = tuple[Path, Mapping[str, str], Finding]
 
 
@@ -30,7 +31,10 @@ def parquet_meters(
     stretches, damaged = _surveyed(files)
     if not stretches:
         raise DataError(damaged[0][2] if damaged else Finding("empty-file", "there are no rows", "", shown))
-    dated = with_known_times(as_table(_sample(stretches), shown), options)
+    sample = as_table(_sample(stretches, _SAMPLE_CELLS // 8), shown)
+    if len(sample.columns) > _NARROW or any(len(set(sample.sample(name))) < _VARIED for name in sample.columns):
+        sample = as_table(_sample(stretches, _SAMPLE_CELLS), shown)
+    dated = with_known_times(sample, options)
     meters = None
     if dated is not None:
         keys = find_keys(dated.table, dated.labels.moments, dated.other_columns, options.series_column)
@@ -98,9 +102,9 @@ def _failed_keys(damaged: list[_Damaged], key_columns: Collection[str]) -> Itera
         yield key_of(pa.Table.from_pylist([dict(constants)]), key_columns)[0].as_py(), finding
 
 
-def _sample(stretches: Sequence[Stretch]) -> Iterator[pa.Table]:
+def _sample(stretches: Sequence[Stretch], cells: int) -> Iterator[pa.Table]:
     width = next(stretches[0].batches(size=1)).num_columns
-    left = max(_SAMPLE_CELLS // width, 100)
+    left = max(cells // width, 100)
     for stretch in stretches:
         for batch in stretch.batches(size=min(left, stretch.rows)):
             yield batch

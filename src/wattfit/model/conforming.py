@@ -9,7 +9,7 @@ import pandas as pd
 
 from wattfit.arrays import Floats, Ints
 from wattfit.data import DAY, History
-from wattfit.data.days import DAY_SECONDS, Days, mean_of_known
+from wattfit.data.days import DAY_SECONDS, Days, mean_of_known, seconds_since_1970
 from wattfit.data.forecasts import HIGH, LOW, TEMPERATURE
 from wattfit.data.history import with_weather
 from wattfit.data.observed import Observed
@@ -77,7 +77,7 @@ def _in_units_of_fit(history: History, model: Model) -> History:
     rows, changes = np.flatnonzero(~np.isnan(history.load))[-28 * (DAY // history.step) :], {}
     if not len(rows):
         return history
-    warmth = _warmth_in_fit(model, history.times[rows].tz_localize(None).as_unit("s").asi8 // DAY_SECONDS)
+    warmth = _warmth_in_fit(model, seconds_since_1970(history.times[rows].tz_localize(None)) // DAY_SECONDS)
     for name, values in history.weather.items():
         scale = model.design.inputs.get(name) if name in history.inputs else model.design.temperature
         conversions = conversions_of(name) if name in history.inputs else DEGREES

@@ -373,7 +373,7 @@ class Forecaster:
         span
             The model's offset and length in bytes, in a fleet's file.
         """
-        return cls._from_saved(saving.from_file(Path(path), span))
+        return cls.from_saved(saving.from_file(Path(path), span))
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
@@ -384,10 +384,17 @@ class Forecaster:
         text
             What `to_json` gave.
         """
-        return cls._from_saved(saving.from_json(text))
+        return cls.from_saved(saving.from_json(text))
 
     @classmethod
-    def _from_saved(cls, saved: saving.Saved) -> Self:
+    def from_saved(cls, saved: saving.Saved) -> Self:
+        """As `load`.
+
+        Parameters
+        ----------
+        saved
+            A model that `wattfit.model.saving` has opened.
+        """
         model, meter, loss, cleaning, changes = saved
         forecaster = cls(
             model.design.calendar, loss, cleaning=cleaning, adjustments=changes.adjustments, per=changes.per

@@ -32,14 +32,24 @@ def unpacked(document: dict[str, Any]) -> Floats:
     return _as_stored(document).astype(float)
 
 
-def _as_stored(document: dict[str, Any]) -> NDArray[Any]:
-    kind, shape = np.dtype(document["type"]), document["shape"]
+def inflated(document: dict[str, Any]) -> dict[str, Any]:
+    """If it is a packed array, the same with plain bytes, for a container that has compression of its own."""
+    if not isinstance(document.get("zlib"), str):
+        return document
+    kind, shape = document["type"], document["shape"]
     try:
         text = base64.b64decode(document["zlib"], validate=True)
-        planes = zlib.decompressobj().decompress(text, kind.itemsize * int(np.prod(shape)) + 1)
+        planes = zlib.decompressobj().decompress(text, np.dtype(kind).itemsize * int(np.prod(shape)) + 1)
     except zlib.error as error:
         raise ValueError(str(error)) from None
-    by_value = np.stack(list(np.frombuffer(planes, np.uint8).reshape(kind.itemsize, -1)), 1)
+    return {"shape": shape, "type": kind, "planes": planes}
+
+
+def _as_stored(document: dict[str, Any]) -> NDArray[Any]:
+    kind, shape, planes = np.dtype(document["type"]), document["shape"], inflated(document)["planes"]
+    by_value = np.empty((len(planes) // kind.itemsize, kind.itemsize), np.uint8)
+    for place, plane in enumerate(np.frombuffer(planes, np.uint8).reshape(kind.itemsize, -1)):
+        by_value[:, place] = plane
     return np.asarray(by_value.view(kind).reshape(shape))
 
 
@@ -52,10 +62,12 @@ def packed_multiples(values: Floats, step: Floats | float) -> dict[str, Any]:
 
 
 def unpacked_multiples(document: dict[str, Any], step: Floats | float) -> Floats:
-    known, folded = _as_stored(document["known"]) > 0, _as_stored(document["changes"]).astype(np.int64)
+    known, folded = _as_stored(document["known"]) > 0, _as_stored(document["changes"])
+    changes = ((folded >> 1) ^ -(folded & 1)).view(f"i{folded.itemsize}")
     values = np.full(known.shape, np.nan)
-    values[known] = np.cumsum((folded >> 1) ^ -(folded & 1))
-    return np.asarray(values * step)
+    values[known] = changes.cumsum(dtype=np.int64)
+    values *= step
+    return values
 
 
 def _unsigned_type(values: Floats) -> str:

@@ -147,6 +147,11 @@ def from_json(text: str | bytes, file: str | None = None) -> Saved:
         raise refusal(f"This model is damaged ({error})", "Run wattfit fit again") from None
 
 
+def from_document(document: dict[str, Any]) -> Saved:
+    """From JSON that is parsed already, and known to be whole and of this release."""
+    return _rebuilt(document)
+
+
 def _tried(saved: Saved) -> Saved:
     """Only a run of its terms shows that they are whole."""
     model = saved.model

@@ -1,6 +1,9 @@
 """Each series' latest models, kept between mornings. Losing them costs only the time to fit again."""
 
 import json
+import marshal
+import struct
+import zlib
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -8,21 +11,23 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from wattfit.arrays import Floats
 from wattfit.data import History
 from wattfit.data.cache import Cache
 from wattfit.data.days import day_number
 from wattfit.errors import DataError
-from wattfit.model import Forecaster, Outlook
+from wattfit.model import Forecaster, Outlook, saving
 from wattfit.model.carried import Carried
-from wattfit.model.packing import packed, unpacked
+from wattfit.model.packing import inflated, packed, unpacked
 from wattfit.model.threads import blas
 from wattfit.operations.checksums import day_checksums, day_edges, digest
 from wattfit.operations.locking import sweep
 from wattfit.tasks.parts import balance_point_of, calendar_parts
 from wattfit.writing import whole_file
 
+_HEAD = struct.Struct("<II")  # the checksum of the rest of a file, and its size once unpacked
 _CARRIED = ".hindcasts"
 _KEPT = 2  # yesterday's miss and today's change need the one before the last
 _WATCHED_DAYS = 364  # of readings before a fit, whose revision calls for another
@@ -62,9 +67,9 @@ class KeptModel:
 
 @dataclass(frozen=True)
 class ModelShelf:
-    """A folder for each series, with a file for each fit: a line about it, then the saved model.
+    """A folder for each series, with a file for each fit, and beside the newest the hindcasts of its last forecast.
 
-    Beside the newest are the hindcasts of its last forecast.
+    A file holds a saved model's document, in a form that is smaller than JSON and several times as quick to open.
     """
 
     folder: Path
@@ -78,7 +83,7 @@ class ModelShelf:
         path = self._path(name, fitted)
         try:
             kept = _read(path, path.stat().st_mtime_ns)
-        except (OSError, DataError, ValueError, TypeError, KeyError):
+        except (OSError, DataError, ValueError, TypeError, LookupError, EOFError, struct.error):
             return None
         carried = Carried.load(path.with_suffix(_CARRIED))
         return replace(kept, forecaster=kept.forecaster.sharing(cache, carried))
@@ -90,9 +95,14 @@ class ModelShelf:
         for stale in path.parent.glob(f"*{_CARRIED}"):
             stale.unlink()
         about = {"settings": kept.settings, "first_day": kept.first_day}
-        about |= {"checksums": packed(kept.checksums, "<u4"), "calendar": packed(kept.calendar, "<f4")}
+        about |= {
+            "checksums": inflated(packed(kept.checksums, "<u4")),
+            "calendar": inflated(packed(kept.calendar, "<f4")),
+        }
+        content = marshal.dumps((about, json.loads(kept.forecaster.to_json(), object_hook=inflated)))
+        squeezed = pa.compress(content, "zstd", asbytes=True)
         with whole_file(path) as scratch:
-            scratch.write_bytes(f"{json.dumps(about)}\n{kept.forecaster.to_json()}".encode())
+            scratch.write_bytes(_HEAD.pack(zlib.crc32(squeezed), len(content)) + squeezed)
         for fitted in sorted({*self._fits(name)} - {kept.fitted})[: 1 - _KEPT]:
             self._path(name, fitted).unlink()
 
@@ -110,8 +120,12 @@ class ModelShelf:
 
 @lru_cache(maxsize=2)  # the miss and the change ask for the same ones
 def _read(path: Path, _modified: int) -> KeptModel:
-    with path.open("rb") as file:
-        about, forecaster = json.loads(file.readline()), Forecaster.from_json(file.read())
+    content = path.read_bytes()
+    (checksum, size), squeezed = _HEAD.unpack_from(content), content[_HEAD.size :]
+    if checksum != zlib.crc32(squeezed):
+        raise ValueError("it is damaged")
+    about, document = marshal.loads(pa.decompress(squeezed, size, "zstd"))
+    forecaster = Forecaster.from_saved(saving.from_document(document))
     arrays = {name: unpacked(about[name]) for name in ("checksums", "calendar")}
     return KeptModel(forecaster, int(path.stem), **about | arrays)
 
