@@ -10,11 +10,16 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+import wattfit
 from wattfit import DataError
+from wattfit.model.combination import Hindcasts
+from wattfit.model.evidence import TRACK_DAYS
+from wattfit.model.residual_model import ResidualModel
 from wattfit.operations import morning, schema
 from wattfit.operations.locking import locked
-from wattfit.operations.morning import run_morning
+from wattfit.operations.morning import issue, run_morning
 from wattfit.operations.project import Project
+from wattfit.operations.workplace import Workplace
 
 WHEN = "2024-11-10 10:00"
 
@@ -153,3 +158,37 @@ def test_keys_are_spelt_as_options_or_keywords_and_paths_start_at_the_file(tmp_p
     project = Project.load(tmp_path)
     assert (project.job.files, project.options.inputs) == ([tmp_path / "a.csv"], "price")
     assert (project.request.issued, project.database.file) == ("2024-11-10T10:00:00", tmp_path / "wattfit.db")
+
+
+def test_what_a_morning_carries_on_changes_no_forecast(utility, monkeypatch):
+    made, stages, hindcasts, fit = [], [], Hindcasts.of, ResidualModel.fit
+    monkeypatch.setattr(Hindcasts, "of", lambda days, *rest: made.append(len(days)) or hindcasts(days, *rest))
+    monkeypatch.setattr(ResidualModel, "fit", lambda *given: stages.append(1) or fit(*given))
+
+    def lived(when, **options):
+        """The days of hindcasts that it made, and whether it fitted later stages."""
+        made.clear(), stages.clear()
+        utility.deliver(when, **options)
+        issue(Workplace(Project.load(utility.path)), when)
+        work = sum(made), bool(stages)
+        history = wattfit.read("load.csv", weather=utility.keys["weather"], timezone=utility.zone)
+        afresh = wattfit.forecast(history, issued=when, days=2).table
+        kept = utility.query("SELECT * FROM forecasts ORDER BY issued, time").tail(len(afresh))
+        pd.testing.assert_frame_equal(kept[afresh.columns].reset_index(drop=True), afresh, False, rtol=1e-9)
+        return work
+
+    utility.morning("2024-11-07 15:00")  # by hand, the day before cron takes over
+    assert lived("2024-11-08 10:00") == (TRACK_DAYS, True)
+    assert lived("2024-11-09 10:00") == (2, False)
+    utility.load.loc[utility.load["time"].between("2024-11-08 12:00-05:00", "2024-11-08 18:00-05:00"), "load_mw"] += 40
+    assert lived("2024-11-10 10:00") == (3, False)
+    utility.weather.loc[utility.weather["time"] == "2024-11-08 09:00-05:00", "temperature_c"] += 3
+    assert lived("2024-11-11 10:00") == (4, False)
+    (carried,) = Path(".wattfit").rglob("*.hindcasts")
+    carried.write_bytes(carried.read_bytes()[:-100] + bytes(100))
+    assert lived("2024-11-12 10:00") == (TRACK_DAYS, False)
+    lived("2024-11-13 10:00", late_hours=30)
+
+    (model,) = Path(".wattfit").rglob("*.model")  # none was refitted
+    model.write_bytes(model.read_bytes()[:-100] + bytes(100))
+    assert utility.morning("2024-11-13 11:00").refitted == 1

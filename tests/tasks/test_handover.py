@@ -77,3 +77,14 @@ def test_a_fleets_total_is_handed_over_like_its_members(cli):
 def test_what_no_market_could_mean_is_refused(options):
     with pytest.raises(wattfit.DataError, match="bad-option"):
         HandOver(**options)
+
+
+def test_split_bands_hold_a_substations_quarter_hours_as_they_do_its_hours(real_data):
+    history = wattfit.read(real_data / "hard" / "net_load.csv.gz")
+    hourly = wattfit.backtest(history, step="1h", start=history.read_until.date() - pd.Timedelta(days=60)).dropna()
+
+    split = hand_over(hourly, HOUR, "MW", HandOver(step="15min"))
+
+    actual = pd.Series(history.load, history.times)[split["time"]].to_numpy()
+    held = ((split["p5"] <= actual) & (actual <= split["p95"])).mean()
+    assert held == pytest.approx(hourly["actual"].between(hourly["p5"], hourly["p95"]).mean(), abs=0.02)

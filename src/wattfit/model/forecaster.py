@@ -508,4 +508,8 @@ def _check_reach(history: History, last_day: int, today: int) -> None:
         cause = (
             f"A forecast can reach {LONGEST_HORIZON_DAYS} days past its readings, which end on {day_date(read_until)}"
         )
-        raise DataError(Finding("too-far-ahead", cause, "Choose an earlier date", history.file, history.last_row))
+        raise DataError(
+            Finding(
+                "too-far-ahead", cause, "Give newer readings, or choose an earlier date", history.file, history.last_row
+            )
+        )

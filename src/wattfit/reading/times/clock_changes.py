@@ -1,6 +1,6 @@
 """The two days a year when a wall clock skips an hour or repeats one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -151,7 +151,7 @@ def _account_for_skipped(rows: Rows, zone: str, skipped: Ints, *, is_sure: bool)
     filler = _is_filler(rows, skipped)
     if is_sure or local or (local is None and filler.all()):
         cause = f"left out {counted(len(skipped), 'reading')} in the hour that {zone} skips in spring"
-        return [rows.table.finding("skipped-hour", cause, position=skipped[0])]
+        return [replace(rows.table.finding("skipped-hour", cause, position=skipped[0]), severity="note")]
     position = skipped[np.argmin(filler)]
     fix = _zone_fix(zone, int(rows.wall[position]), "local and this row is a filler")
     raise rows.table.error(
