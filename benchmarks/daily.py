@@ -154,12 +154,17 @@ def simulated_project(args, folder, name, meters, years):
 def years(args, folder):
     """The database is filled with copies of a real morning: living through each would take hours."""
     print_header("Days of issues", "Seconds", "CPU seconds", "Peak MB", "Database MB")
+    projects = {}
     for days in (args.days,) if args.database else (30, args.days):
-        project = simulated_project(args, folder, "years", 20, 2)
-        for back in (5, 4, 3):
+        project = projects[days] = simulated_project(args, folder, f"years-{days}", 20, 2)
+        for back in (7, 6, 5):
             timed(project, "run", "--issued", ISSUED - back * DAY)
         fill_the_past(engine_of(args, project), days - 3)
-        runs = [timed(project, "run", "--issued", ISSUED - back * DAY) for back in (2, 1, 0)]
+    # They take turns, so that whatever else the machine is doing slows them alike.
+    turns = [
+        [timed(each, "run", "--issued", ISSUED - back * DAY) for each in projects.values()] for back in (4, 3, 2, 1, 0)
+    ]
+    for (days, project), runs in zip(projects.items(), zip(*turns, strict=True), strict=True):
         show(f"{days:,}", min(runs, key=lambda run: run.seconds), f"{database_megabytes(args, project):,.1f}")
 
 

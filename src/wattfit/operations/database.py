@@ -187,18 +187,19 @@ class Database:
 
     def insert(self, table: sa.Table, rows: pd.DataFrame | Sequence[Mapping[str, Any]]) -> None:
         if isinstance(rows, pd.DataFrame):
-            cells = (_cells(column) for _, column in rows.items())
-            rows = [dict(zip(rows.columns.tolist(), row, strict=True)) for row in zip(*cells, strict=True)]
+            names, cells = rows.columns.tolist(), (_cells(column) for _, column in rows.items())
+            rows = [dict(zip(names, row, strict=True)) for row in zip(*cells, strict=True)]
         if rows:
             self.connection.execute(table.insert(), rows)
 
-    def replace_actuals(self, readings: pd.DataFrame) -> None:
-        """`series_id`, `time` and `actual`. NaN withdraws a reading."""
-        if len(readings):
+    def replace_actuals(self, readings: pd.DataFrame, last_known: float = np.inf) -> None:
+        """`series_id`, `time` and `actual`. NaN withdraws a reading. Series after `last_known` have none so far."""
+        readings = readings.sort_values(["time", "series_id"])  # as the table is, so each of its pages is met once
+        if len(old := readings[readings["series_id"] <= last_known]):
             same = (actuals.c.time == sa.bindparam("at")) & (actuals.c.series_id == sa.bindparam("id"))
-            keys = zip(_cells(readings["time"]), _cells(readings["series_id"]), strict=True)
+            keys = zip(_cells(old["time"]), _cells(old["series_id"]), strict=True)
             self.connection.execute(actuals.delete().where(same), [{"at": at, "id": id_} for at, id_ in keys])
-            self.insert(actuals, readings.dropna())
+        self.insert(actuals, readings.dropna())
 
     def _in_zone(self, value: Any) -> Any:
         return None if value is None else pd.Timestamp(value).tz_convert(self.timezone)

@@ -37,7 +37,7 @@ class Recorder:
         self._series = {each.name: each for each in every}
         self._done = set(database.issues_at(issued))
         self._is_late = any(each.last_issued > issued for each in every)
-        self._last_series = max((each.series_id for each in every), default=0)
+        self._last_known = self._last_series = max((each.series_id for each in every), default=0)
         self._last_issue = database.connection.scalar(sa.select(sa.func.max(issues.c.issue_id))) or 0
         self._weathers: set[str] = set()
         self._parts: dict[str, tuple[list[int], Floats]] = {}  # by series, for the totals
@@ -135,7 +135,7 @@ class Recorder:
     def _replace_readings(self, readings: pd.DataFrame) -> None:
         if readings.empty:
             return
-        self.database.replace_actuals(readings)
+        self.database.replace_actuals(readings, self._last_known)
         days = _local_days(readings["time"], self.database.timezone)
         for day, ids in readings["series_id"].groupby(days).unique().items():
             self.touched[day_date(day)].update(ids.tolist())
