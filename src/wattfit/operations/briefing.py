@@ -83,6 +83,7 @@ def brief(workplace: Workplace, database: Database, findings: Sequence[Finding],
     names, overview, drifts = list(made), None, list[Finding]()
     if len(made) > 1:
         overview, drifts = _overview(database, made, series, today)
+        overview["is_total"] = overview["series"].isin(totals)  # as is a parent that has its own meter
         meters = overview[overview["series"].isin({*workplace.fleet.names} - {*totals})].sort_values(
             ["error", "band"], ascending=False
         )
