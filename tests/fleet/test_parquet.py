@@ -18,6 +18,7 @@ COUNT = 8
 def small_limits(monkeypatch):
     monkeypatch.setattr(large, "WHOLE_CELLS", 100)
     monkeypatch.setattr(long_tables, "_SORTED_AT_ONCE", 3000)
+    monkeypatch.setattr(long_tables, "_HELD_ROWS", 2000)
     monkeypatch.setattr(gathering, "_PIECE_ROWS", 2000)
     monkeypatch.setattr(parquet, "HeldMeters", None)  # so that falling back to reading it whole fails
 

@@ -1,8 +1,9 @@
 """Partitions of a long Parquet table: all the rows of a few keys, wherever in the files they are."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 
 from wattfit.arrays import Ints
 from wattfit.data import History
+from wattfit.data.cache import Cache
 from wattfit.errors import DataError, Finding
 from wattfit.fleet.meters import Partition, chosen_names, most_together
 from wattfit.fleet.parquet_files import Reader, Stretch
@@ -19,6 +21,8 @@ from wattfit.reading.table import tidy_text
 
 _MOST_REREADING = 6  # times that the files may be read over before it pays to sort their rows out first
 _SORTED_AT_ONCE = 1_000_000  # rows
+_HELD_ROWS = 1 << 20  # as many as most writers put in a row group
+_held = Cache()
 _UNCOMPRESSED_ROWS = 10_000_000  # that may be sorted out as they are: about 400 MB
 
 
@@ -41,6 +45,13 @@ def _keyed_batches(
     """With the whole key in the first of its columns."""
     for batch in (batch for stretch in stretches for batch in stretch.batches(columns, coded=key_columns)):
         yield batch.drop_columns(list(key_columns)).append_column(key_columns[0], key_of(batch, key_columns))
+
+
+def _rows_of(stretch: Stretch, key_columns: Sequence[str]) -> Iterable[pa.Table]:
+    """In a table that is sorted by series, the next partition is mostly in the same stretch, so that is held."""
+    if stretch.rows > _HELD_ROWS:
+        return _keyed_batches([stretch], key_columns)
+    return _held.once("rows", (stretch, key_columns), lambda: list(_keyed_batches([stretch], key_columns)), kept=2)
 
 
 @dataclass(frozen=True)
@@ -68,9 +79,14 @@ class _Rows:
 
     def _batches(self, keys: pa.Array) -> Iterator[pa.Table]:
         places = self.places
-        for batch in _sorted_out(places) if isinstance(places, Path) else _keyed_batches(places, self.key_columns):
+        parts = (
+            [_sorted_out(places)] if isinstance(places, Path) else (_rows_of(each, self.key_columns) for each in places)
+        )
+        for batch in chain.from_iterable(parts):
             key = batch[self.key_columns[0]].combine_chunks()
-            yield batch.filter(pc.is_in(key.dictionary, keys).take(key.indices))
+            wanted = pc.is_in(key.dictionary, keys).to_numpy(zero_copy_only=False)
+            if len(rows := np.flatnonzero(wanted.take(key.indices.to_numpy()))):
+                yield batch.slice(rows[0], len(rows)) if rows[-1] - rows[0] < len(rows) else batch.take(rows)
 
 
 class LongMeters:
@@ -124,7 +140,12 @@ class LongMeters:
             for number in {number for key in numbers.tolist() for number in batches_of.get(key, ())}:
                 places[number].append(stretch)
 
-        rows_read = sum(stretch.rows for stretches in places for stretch in stretches)
+        rows_read = sum(
+            stretch.rows
+            for before, stretches in pairwise([[], *places])
+            for stretch in stretches
+            if stretch.rows > _HELD_ROWS or len(stretches) > 2 or stretch not in before[-2:]
+        )
         scattered = rows_read > _MOST_REREADING * sum(stretch.rows for stretch in self._stretches)
         if scattered:
             self._sort_out(batches_of, scratch, "lz4" if self._rows.total() > _UNCOMPRESSED_ROWS else None)

@@ -29,6 +29,7 @@ class Stretch:
     group: int
     first_row: int
     rows: int
+    version: tuple[int, int]  # the size of the file, and when it last changed
 
     def batches(
         self, columns: Sequence[str] | None = None, size: int = _BATCH_ROWS, coded: Sequence[str] = ()
@@ -67,9 +68,9 @@ class Reader:
 def stretches_of(path: Path, constants: Mapping[str, str]) -> list[Stretch]:
     with _opened(path, str(path)) as file:
         sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
-    starts = np.cumsum([0, *sizes]).tolist()
+    starts, status = np.cumsum([0, *sizes]).tolist(), path.stat()
     return [
-        Stretch(path.absolute(), str(path), constants, group, starts[group], rows)
+        Stretch(path.absolute(), str(path), constants, group, starts[group], rows, (status.st_size, status.st_ctime_ns))
         for group, rows in enumerate(sizes)
         if rows
     ]

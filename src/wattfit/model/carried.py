@@ -42,6 +42,7 @@ class Carried:
         arrays = [np.array(each, "<f8") for each in zip(*self._rows.values(), strict=True)]
         about = json.dumps({"marks": list(self._rows), "shapes": [each.shape for each in arrays]}).encode()
         content = b"".join([about, b"\n", *(each.data for each in arrays)])
+        path.unlink(missing_ok=True)  # some file systems wait for the disk when a file is written over
         path.write_bytes(b"%08x%s" % (zlib.crc32(content), content))
 
     @classmethod
