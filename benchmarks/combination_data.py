@@ -37,7 +37,9 @@ def meters():
         histories = [replace(each, forecasts=()) for each in wattfit.read_many(data_folder() / file, timezone=timezone)]
         yield from ((site, each, holidays) for each in [*histories, *_derived(histories, random)])
     zones = wattfit.read_many(data_folder() / "fleet/gefcom2012_zones.csv.gz")
-    yield from (("gefcom2012", zones[number - 1], "US") for number in (1, 4, 5, 8, 9, 10, 11, 13, 14, 19))
+    yield from (
+        ("gefcom2012", zones[number - 1], "US") for number in (1, 4, 5, 6, 8, 9, 10, 11, 12, 13, 14, 16, 17, 19, 20)
+    )
     yield from (("simulated", each, "US") for each in _simulated(random))
 
 
@@ -92,7 +94,7 @@ def issue_days(model):
 def examples(model, days, known, leads):
     """Batches of forecasts issued on `days`, which are consecutive, with `known` periods read and one of `leads` each.
 
-    Each has the days forecast, what `combination.gather` gives, and the load that came, on the link's scale.
+    Each has what `combination.gather` gives and the load that came, on the link's scale.
     """
     record, settings = model.record, model.settings
     first = days[0] + 1 - TRACK_DAYS
@@ -117,7 +119,7 @@ def examples(model, days, known, leads):
             found = combination.gather(
                 source, structural, expected, spread, hindcasts, first, record, settings.combination
             )
-            yield batch + lead, *found, came
+            yield *found, came
 
 
 def _batches(days):

@@ -1,10 +1,9 @@
 """Learn the constants of the combination's gating network, and write them to src/wattfit/model/combination.json.
 
-    python benchmarks/fit_combination.py [--hold-out]
+    python benchmarks/fit_combination.py [--leave-out SET...]
 
 It minimises the pinball loss of the network's quantiles over the public sets of sets.toml, a few more under
-$WATTFIT_DATA, and simulated meters. `--hold-out` leaves out the test periods, so that suite.py then scores days
-that it never saw.
+$WATTFIT_DATA, and simulated meters. After `--leave-out`, suite.py scores those sets with a network that never saw them.
 It needs JAX, from the `benchmarks` extra, and 4 GB of memory.
 """
 
@@ -33,16 +32,15 @@ OTHER_LEADS = ((0, 0), (0, 1, 2), (0, 3, 5), (1, 7, 14), (0, 2, 10))
 
 
 def rows_of(model, site, random):
-    """One meter's examples: the fields of `Evidence`, the outcome, its weight, and whether it is in a test period."""
+    """One meter's examples: the fields of `Evidence`, the outcome and its weight."""
     spec = public_sets().get(site, {})
-    first, last = np.array(spec.get("test", ["1970-01-01"] * 2), "datetime64[D]").astype(int)
     days, periods = issue_days(model), len(model.metered)
     if len(days) < 10:
         return
     start = random.integers(max(1, len(days) - 200))
     other = days[start : start + 200], random.integers(periods), OTHER_LEADS[random.integers(len(OTHER_LEADS))]
     for case, share in (((days, periods * 10 // 24, [1]), SHARES.get(spec.get("group"), 0.4)), (other, 0.6)):
-        for targets, found, centre, scale, came in examples(model, *case):
+        for found, centre, scale, came in examples(model, *case):
             # The loss is in the load's unit, over the size of the meter's errors, so every meter counts much the same.
             weights, known = scale * model.link.slope(centre), ~np.isnan(came)
             if known.any():
@@ -51,12 +49,11 @@ def rows_of(model, site, random):
                 )
                 kept = np.flatnonzero(known & (random.random(known.shape) < share * 24 / periods))
                 columns = *found, ((came - centre) / scale).ravel(), np.minimum(2 * weights / usual, 5).ravel()
-                tested = ((targets >= first) & (targets <= last))[kept // periods]
-                yield *(each[kept].clip(-6e4, 6e4).astype(np.float16) for each in columns), tested
+                yield [each[kept].clip(-6e4, 6e4).astype(np.float16) for each in columns]
 
 
-def train(columns, rows, steps=18_000, batch=512, width=80, rate=3e-3, decay=0.7, noise=0.25):
-    """AdamW on these `rows` of `columns`. Noise on the features keeps the network from learning meters by heart."""
+def train(columns, rows, steps=18_000, batch=512, width=80, rate=3e-3, decay=0.4, noise=0.1, dropout=0.2):
+    """AdamW on these `rows` of `columns`. Noise and dropout on the features keep it from learning meters by heart."""
     random = np.random.default_rng(0)
     inputs, outputs = columns[0].shape[1], sum(gating.output_sizes(gating.Evidence(*columns[:-2])))
     layers = {"input": (inputs, width, 1), "hidden": (width, width, 0.5), "output": (width, outputs, 0)}
@@ -66,7 +63,8 @@ def train(columns, rows, steps=18_000, batch=512, width=80, rate=3e-3, decay=0.7
 
     def loss(network, examples, jitter):
         features, *others, came, weights = (each.astype(jnp.float32) for each in examples)
-        errors = came[:, None] - gating.quantiles(network, gating.Evidence(features + jitter, *others), FAMILIES, jnp)
+        evidence = gating.Evidence(features * jitter[:, 0] + jitter[:, 1], *others)
+        errors = came[:, None] - gating.quantiles(network, evidence, FAMILIES, jnp)
         return (weights[:, None] * LEVEL_WEIGHTS * jnp.maximum(LEVELS * errors, (LEVELS - 1) * errors)).mean()
 
     @jax.jit
@@ -83,7 +81,8 @@ def train(columns, rows, steps=18_000, batch=512, width=80, rate=3e-3, decay=0.7
         return moved, mean, square
 
     mean = square = jax.tree.map(jnp.zeros_like, network)
-    jitters = random.normal(0, noise, (40 * batch, inputs)).astype(np.float32)
+    shape = 40 * batch, inputs
+    jitters = np.stack([(random.random(shape) > dropout) / (1 - dropout), random.normal(0, noise, shape)], 1, dtype="f")
     for count in range(1, steps + 1):
         chosen, start = rows[random.integers(len(rows), size=batch)], random.integers(len(jitters) - batch)
         examples = [each.take(chosen, 0) for each in columns]
@@ -95,18 +94,25 @@ def save(network):
     LEARNED.write_text(json.dumps(packed_network(network), indent=1) + "\n")
 
 
-def main():
-    parser = parser_for(__doc__)
-    parser.add_argument("--hold-out", action="store_true")
-    hold_out = parser.parse_args().hold_out
-    random, cache, parts = np.random.default_rng(0), Cache(), []
+def all_examples():
+    """Each row's site, and the columns."""
+    random, cache, sites, parts = np.random.default_rng(0), Cache(), [], []
     for site, history, holidays in meters():
         try:
-            parts += rows_of(fitted(history, holidays, cache), site, random)
+            for part in rows_of(fitted(history, holidays, cache), site, random):
+                parts.append(part)
+                sites += [site] * len(part[0])
         except wattfit.DataError as error:
             print(f"{site} {history.name} is left out: {error.finding.cause}")
-    *columns, tested = map(np.concatenate, zip(*parts, strict=True))
-    rows = np.flatnonzero(~(tested & hold_out))
+    return np.array(sites), [np.concatenate(column) for column in zip(*parts, strict=True)]
+
+
+def main():
+    parser = parser_for(__doc__)
+    parser.add_argument("--leave-out", nargs="+", default=[], choices=public_sets(), metavar="SET")
+    left_out = parser.parse_args().leave_out
+    sites, columns = all_examples()
+    rows = np.flatnonzero(~np.isin(sites, left_out))
     save(train(columns, rows))
     print(f"Learned from {len(rows):,} forecast periods")
 

@@ -5,6 +5,7 @@ A day is a whole number: the days since 1970-01-01 on the local clock.
 
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -129,3 +130,12 @@ def _following(last: pd.Timestamp, step: pd.Timedelta, count: int) -> pd.Datetim
     wall = last.tz_localize(None)
     wall = wall.normalize() if step == DAY else wall
     return localize(pd.date_range(wall + step, periods=count, freq=step, unit=last.unit), last.tz)
+
+
+@cache
+def smoother(periods: int, hours: float) -> Floats:
+    """A matrix that averages each period with its neighbours around the clock, by a Gaussian kernel."""
+    times = np.arange(periods) * 24 / periods
+    apart = np.abs(times[:, None] - times)
+    weights = np.exp(-0.5 * (np.minimum(apart, 24 - apart) / hours) ** 2)
+    return np.asarray(weights / weights.sum(0))

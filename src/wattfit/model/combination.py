@@ -103,7 +103,7 @@ def gather(
     bands[:, 0] += structural[:, None]
     bands = np.where(np.isnan(bands), corrected[:, None], bands)
     errors = hindcasts.known_to(source, first, offsets.shape[1])
-    candidates = Candidates(members, bands, spread, offsets.shape[1])
+    candidates = Candidates(members, bands, spread, offsets.shape[1], settings.load_medians)
     return evidence(source, candidates, errors, record.window.logarithmic, source.days - record.window.first_day)
 
 
@@ -129,6 +129,17 @@ def rescaled(
     factor = np.maximum(1.05 * ratio, 1) ** hot * np.minimum(ratio, 1) ** (0.5 * (1 - hot))
     median = quantiles[:, MIDDLE, None]
     return np.asarray(median + (quantiles - median) * (factor**trusted)[:, None])
+
+
+def hedged(quantiles: Floats, corrected: Floats, found: gating.Evidence, settings: CombinationSettings) -> Floats:
+    """Moved toward `corrected`, stage 2's forecast, where that has been far better than any median of the load.
+
+    Such a meter is like a grid. The network has seen few of those, and corrects a new one more than it should.
+    """
+    errors = found.records[:, 2].reshape(*corrected.shape, -1)
+    behind = errors[..., 0] - errors[..., families(settings)[:, -1] > 0].min(-1)
+    share = np.interp(behind, (-0.5, -0.25), (settings.hedge, 0))
+    return np.asarray(quantiles + (share * (corrected - quantiles[:, MIDDLE]))[:, None])
 
 
 def families(settings: CombinationSettings) -> Floats:

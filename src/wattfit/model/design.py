@@ -1,13 +1,13 @@
 """The structural model's columns, with their ridge penalties, and the design matrix that they give."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from wattfit.arrays import Flags, Floats, Ints
+from wattfit.arrays import Floats, Ints
 from wattfit.data.cache import Cache
 from wattfit.data.days import Days
 from wattfit.data.forecasts import HIGH, LOW, TEMPERATURE
@@ -16,9 +16,6 @@ from wattfit.model.components.base import Basis, Component, Prior
 from wattfit.model.components.level import LEVEL
 from wattfit.model.weather import MEMORY_DAYS, Weather, covariate_columns, lead_in, temperature_columns
 from wattfit.terms import FeatureMap
-
-_LEVEL_DRIFT, _TREND_DRIFT = 0.008, 1e-4
-_RENEWAL_DAYS = 120_000  # in which any other coefficient would wander as far as its penalty allows
 
 _PAGE_DAYS = 182
 _SHARED_DAYS = 70  # a forecast needs no more rows at once, and the meters of a station need the same ones
@@ -50,7 +47,10 @@ class Design:
     weather_terms: FeatureMap
     own_terms: FeatureMap  # a user's
     parts: tuple[str, ...]  # for each column
-    penalties: Floats
+    # Only a fit needs these, so a saved model has neither. A drift is the variance by which a coefficient wanders in a
+    # day, in units of the noise's.
+    penalties: Floats = field(default_factory=lambda: np.empty(0))
+    drifts: Floats = field(default_factory=lambda: np.empty(0))
 
     @classmethod
     def learn(
@@ -80,8 +80,9 @@ class Design:
             terms, by_column = _fit(chosen, table, rescale=kind == "plain")
             maps.append(terms)
             priors += by_column
-        parts, penalties, _ = zip(*priors, strict=True)
-        return cls(calendar, holidays, temperature, inputs, maps[0], maps[1], maps[2], parts, np.array(penalties))
+        parts, penalties = tuple(prior.part for prior in priors), np.array([prior.penalty for prior in priors])
+        drifts = 1 / (penalties * [prior.renewal_days for prior in priors])
+        return cls(calendar, holidays, temperature, inputs, maps[0], maps[1], maps[2], parts, penalties, drifts)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -102,17 +103,10 @@ class Design:
         """The column of the change in a year."""
         return self.names.index("day")
 
-    @cached_property
-    def flexible(self) -> Flags:
-        """The columns that add detail. Even a noisy meter has the others: a level, weekdays, and named days off."""
-        return self.penalties > 0.1
-
-    @cached_property
-    def drifts(self) -> Floats:
-        """The variance by which each coefficient wanders in a day, in units of the noise's."""
-        drifts = 1 / (_RENEWAL_DAYS * self.penalties)
-        drifts[[self.level, self.trend]] = _LEVEL_DRIFT, _TREND_DRIFT
-        return drifts
+    def raised_penalties(self, multiplier: float, factor: float = 1) -> Floats:
+        """By a meter's `Pilot.penalty_multiplier`, and by `factor`. Its level, weekdays and days off stay in full."""
+        powers = np.where(np.arange(len(self.parts)) < len(self.daily_terms.names), 0.5, 0.85)
+        return np.asarray(self.penalties * np.where(self.penalties > 0.1, factor * multiplier**powers, 1))
 
     def rows(self, weather: Weather, start: int, stop: int) -> "DesignRows":
         return self.rows_under(self.courses(weather, start, stop), np.array([start]))

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from wattfit.arrays import Floats, Ints
+from wattfit.data.days import smoother
 from wattfit.model.gating import PRIOR, Evidence
-from wattfit.model.members import MEMBER_DAYS, MIDDLE, Members, fading, smoother, weighted_mean
+from wattfit.model.members import MEMBER_DAYS, MIDDLE, Members, fading, weighted_mean
 from wattfit.model.record import AHEAD_DAYS
 from wattfit.model.residual_lags import LAG_DAYS
 from wattfit.model.settings import Median
@@ -15,6 +16,7 @@ from wattfit.model.settings import Median
 TRACK_DAYS = 28  # of each member's errors
 _LATEST_HOURS = ((0, 1), (1, 3), (3, 10), (10, 24))  # before the cutoff
 _LEAST_SCALE = 1e-7
+_COMPARED = ("kind", 10), ("all", 14), ("kind", 30), ("weekday", 30)
 
 
 class Candidates(NamedTuple):
@@ -24,6 +26,10 @@ class Candidates(NamedTuple):
     bands: Floats
     spread: Floats  # the size of error that stage 2 expects
     first_of_load: int  # the members from here on owe nothing to stage 1
+    load_medians: tuple[Median, ...]  # what the first of those are
+
+    def median(self, days: str, half_life_days: float) -> Floats:
+        return self.members[:, self.first_of_load + self.load_medians.index(Median(days, half_life_days))]
 
 
 class Track:
@@ -98,14 +104,16 @@ def evidence(
     unit = 1 / scale[:, None]
     apart, misses = (members - centre[:, None]) * unit, track.misses * unit[:, None]
     bands = (np.delete(candidates.bands, MIDDLE, 2) - centre[:, None, None]) * unit[:, None]
-    shifts, warmer = _shifts(source, track, members[:, 1], members[:, first_of_load], first_of_load)
+    shifts, warmer = _shifts(source, track, candidates)
     missed = _squashed(np.einsum("fsmp,fmp->fsp", misses, weights))
     disagreement, moves = _squashed(apart), _squashed(shifts * unit)
     telling = [0, first_of_load]
     profile = members[:, first_of_load]
     lowest, highest = profile.min(1, keepdims=True), profile.max(1, keepdims=True)
-    # Sizes and agreements, not signs: a rise and a fall then teach the network the same lesson.
+    # Mostly sizes and agreements, so that a rise and a fall teach the same lesson. But a fall more often lasts.
     columns = [
+        disagreement[:, [0, first_of_load, first_of_load + 3, -1]],
+        missed,
         np.abs(disagreement),
         *(3 * track.records[:, span] for span in range(3)),
         np.abs(missed),
@@ -144,12 +152,10 @@ def evidence(
     return Evidence(features.reshape(scale.size, -1), *by_row), centre, scale
 
 
-def _shifts(source: Members, track: Track, structural: Floats, profile: Floats, member: int) -> tuple[Floats, Floats]:
-    """Reasons for the day to differ from recent days, (forecasts, shifts, periods), and how much warmer it is.
-
-    `profile` is the forecast of that `member`, a median over days of the same kind.
-    """
-    scale = track.scale
+def _shifts(source: Members, track: Track, candidates: Candidates) -> tuple[Floats, Floats]:
+    """Reasons for the day to differ from recent days, (forecasts, shifts, periods), and how much warmer it is."""
+    scale, member, structural = track.scale, candidates.first_of_load, candidates.members[:, 1]
+    profile, any_kind, long_run, weekday = (candidates.median(*each) for each in _COMPARED)
     near, wide, whole = (smoother(source.periods, hours) for hours in (1.3, 3, np.inf))
     weights = source.weights(Median("kind", 8))[:, -LAG_DAYS:]
     load, residuals = source.load[:, -LAG_DAYS:], source.residuals
@@ -192,7 +198,9 @@ def _shifts(source: Members, track: Track, structural: Floats, profile: Floats, 
         -cooler * slope(warmth, residuals, 0.15),
         *source.year_ago,
         source.year_ago[0] @ whole,
-        profile - profile @ near,
+        *(each - each @ near for each in (profile, long_run, structural)),  # detail that may be noise
+        (weekday - long_run) @ near,
+        (profile - any_kind) @ near,
     ]
     return np.stack(shifts, 1), -cooler
 

@@ -45,8 +45,7 @@ def migrated(document: dict[str, Any]) -> dict[str, Any]:
     calendar = migrated_calendar(document["calendar"], zone and known_zone(zone), design["holidays"], first_day, off)
     return document | {
         "calendar": calendar.to_dict(first_day + len(off)),
-        "design": design
-        | {"own_terms": {"terms": [], "products": []}, "penalties": packed(_unpacked(design["penalties"]))},
+        "design": design | {"own_terms": {"terms": [], "products": []}},
         **{name: packed(_unpacked(document[name])) for name in ("coefficients", "long_run")},
         "record": record.to_dict(),
         "settings": FORMAT_1.to_dict(),

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wattfit.arrays import Floats, Ints
-from wattfit.data.days import mean_of_known, quantiles_of_known
+from wattfit.data.days import mean_of_known, quantiles_of_known, smoother
 from wattfit.model.residual_lags import LAG_DAYS, Kinds
 from wattfit.model.settings import CombinationSettings, Median
 
@@ -96,9 +96,10 @@ class Members:
 
     @cached_property
     def year_ago(self) -> Floats:
-        """How far 52 weeks before the target differed from the weeks before it: that day, and the days around it.
+        """How far 52 weeks before the target differed from the weeks before it.
 
-        (2, forecasts, periods), and 0 where there is no such past. Terms, vacations and shutdowns recur like this.
+        (3, forecasts, periods): that day, the days around it, and those around the same date. They are 0 where there
+        is no such past. Terms, vacations and shutdowns recur like this.
         """
 
         def mean(days: Ints, weights: Floats, likeness: float) -> Floats:
@@ -107,7 +108,8 @@ class Members:
 
         before = mean(self.behind[:, -21:] - 364, fading(5, 21), 0.02)
         then = (self.days + self.leads - 364)[:, None]
-        days = mean(then, np.ones(1), 0), mean(then + np.arange(-2, 3), np.array([1, 2, 2, 2, 1.0]), 0)
+        spans = ([0], [1.0]), ([-2, -1, 0, 1, 2], [1.0, 2, 2, 2, 1]), ([-2, -1, 0], [1.0, 3, 1])
+        days = np.array([mean(then + offsets, np.array(weights), 0) for offsets, weights in spans])
         return np.asarray(np.nan_to_num(days - before) @ smoother(self.periods, _SMOOTHED_HOURS))
 
     def unlike_lately(self, structural: Floats) -> Floats:
@@ -198,12 +200,3 @@ def smoothed(values: Floats, smooth: Floats) -> Floats:
 def fading(half_life: float, length: int) -> Floats:
     """Weights that end at 1."""
     return np.asarray(0.5 ** (np.arange(length)[::-1] / half_life))
-
-
-@cache
-def smoother(periods: int, hours: float) -> Floats:
-    """A matrix that averages each period with its neighbours around the clock, by a Gaussian kernel."""
-    times = np.arange(periods) * 24 / periods
-    apart = np.abs(times[:, None] - times)
-    weights = np.exp(-0.5 * (np.minimum(apart, 24 - apart) / hours) ** 2)
-    return np.asarray(weights / weights.sum(0))

@@ -180,6 +180,7 @@ class _Batch:
         quantiles = combination.combined(*found, settings)
         widths = spread * np.array([corrections[row].errors.width for row in rows])[:, None]
         quantiles = combination.rescaled(quantiles, widths, target.warmth, found[0], settings)
+        quantiles = combination.hedged(quantiles, structural + expected, found[0], settings)
         apart, design = self._set_apart()[rows], self._model.design
         if design.own_terms.names or design.inputs.keys() & self._requests[0].observed.planned:
             # The user knows of something that the medians don't, such as a rare event.

@@ -80,7 +80,6 @@ def to_json(saved: Saved) -> str:
             "weather_terms": design.weather_terms.to_dict(),
             "own_terms": own_terms,
             "parts": design.parts,
-            "penalties": packed(design.penalties),
         },
         "coefficients": packed(model.coefficients),
         "long_run": packed(model.long_run.coefficients),
@@ -160,8 +159,8 @@ def _tried(saved: Saved) -> Saved:
     temperature = Days(model.day, np.full((1, periods), design.temperature.centre if design.temperature else 0.0))
     with np.errstate(all="ignore"):
         rows = design.rows(Weather(temperature, inputs=usual), model.day, model.day + 1).matrix
-    numbers = rows, design.penalties, model.long_run.coefficients, model.record.off, model.record.warmth
-    if len(design.penalties) != len(design.parts) or not all(np.isfinite(each).all() for each in numbers):
+    numbers = rows, model.long_run.coefficients, model.record.off, model.record.warmth
+    if not all(np.isfinite(each).all() for each in numbers):
         raise ValueError("its terms can't be worked out")
     return saved
 
@@ -201,7 +200,6 @@ def _design(parts: tuple[dict[str, Any], dict[str, Any], str | None]) -> Design:
         _shared(FeatureMap.from_dict, saved["weather_terms"]),
         FeatureMap.from_dict(saved["own_terms"]),
         tuple(saved["parts"]),
-        unpacked(saved["penalties"]),
     )
 
 

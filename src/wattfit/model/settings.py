@@ -75,6 +75,7 @@ class CombinationSettings:
     fade_days: tuple[int, int] = (14, 28)  # the leads between which it gives way to stages 1 and 2
     holiday_residuals: float = 6  # it has half its share of a day that the calendar sets this many residuals apart
     hot_warmth: tuple[float, float] = (0.9, 1.2)  # spreads of temperature at which heat begins to count, and is full
+    hedge: float = 0.35  # the most that it gives back to stage 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +102,7 @@ class Settings:
             tuple(saved["fade_days"]),
             float(saved["holiday_residuals"]),
             tuple(saved["hot_warmth"]),
+            float(saved["hedge"]),
         )
         residual = ResidualSettings(*_numbers(ResidualSettings, document["residual"]))
         calibration = CalibrationSettings(*_numbers(CalibrationSettings, document["calibration"]))

@@ -14,8 +14,11 @@ from wattfit.arrays import Floats
 from wattfit.data.days import Days, mean_of_known
 from wattfit.data.forecasts import TEMPERATURE
 from wattfit.data.observed import Observed
+from wattfit.linear import Ridge
 from wattfit.model.pilot import Pilot
 from wattfit.model.weather import Weather, between_high_and_low
+
+_USUAL_SHARE, _SHARE_SPREAD = 0.7, 0.2  # the prior, for a forecast with full skill
 
 
 @dataclass(frozen=True)
@@ -38,10 +41,8 @@ class Stations:
         skills = {name: _skill(past[name], values) for name, values in forecasts.items()}
         if not skills[TEMPERATURE]:
             return stations
-        # The load shows the temperature's share best. Other variables have the same, or less if they have less skill.
-        share = _helpful_share(past[TEMPERATURE], forecasts[TEMPERATURE], linked_load, off)
-        shares = {name: share * min(1, skill / skills[TEMPERATURE]) for name, skill in skills.items()}
-        return replace(stations, forecast_shares=shares)
+        errors = {name: forecasts[name] - past[name] for name in forecasts}
+        return replace(stations, forecast_shares=_helpful_shares(past, errors, skills, linked_load, off))
 
     @classmethod
     def _weighed(cls, observed: Observed, linked_load: Floats, off: Floats, start: int, stop: int) -> Self:
@@ -89,13 +90,22 @@ class Stations:
         return {name: forecasts[name] for name in (TEMPERATURE, *observed.inputs) if name in forecasts}
 
 
-def _helpful_share(observed: Floats, forecast: Floats, linked_load: Floats, off: Floats) -> float:
-    """From 0 to 1: how far the load has followed the forecast where that differed from the observation."""
-    pilot = Pilot(np.where(np.isnan(forecast), np.nan, linked_load), observed, off)
-    effects = pilot.unexplained((pilot.slope() * np.nan_to_num(forecast - observed))[..., None])[..., 0]
+def _helpful_shares(
+    past: Mapping[str, Floats], errors: Mapping[str, Floats], skills: Mapping[str, float], load: Floats, off: Floats
+) -> dict[str, float]:
+    """From 0 to 1: how far the load has followed each forecast where that differed from the observation."""
+    names = list(errors)  # the temperature is first
+    load = np.where(np.isnan(errors[TEMPERATURE]), np.nan, load)
+    pilot = Pilot(load, past[TEMPERATURE], off, [past[name] for name in names[1:]])
+    effects = pilot.unexplained(pilot.slopes() * np.nan_to_num(np.stack(list(errors.values()), -1)))
     # Changes from day to day leave out the slow errors of so plain a fit.
     effects, residuals = np.diff(effects, axis=0), np.diff(pilot.residuals, axis=0)
-    return float(np.clip(np.nansum(effects * residuals) / (np.nansum(effects**2) + 1e-12), 0, 1))
+    effects, residuals = effects[~np.isnan(residuals)], residuals[~np.isnan(residuals)]
+    prior = _USUAL_SHARE * np.array([skills[name] for name in names])
+    # A day's errors are so alike that it counts as about one row.
+    penalty = load.shape[1] * np.sum(residuals**2) / max(len(residuals), 1) / _SHARE_SPREAD**2 + 1e-12
+    shares = prior + Ridge(effects, penalty).solve(residuals - effects @ prior)
+    return {name: float(np.clip(share, 0, 1)) * (skills[name] > 0) for name, share in zip(names, shares, strict=True)}
 
 
 def _skill(observed: Floats, forecast: Floats) -> float:
@@ -116,7 +126,7 @@ def _helpful_weights(stack: Floats, linked_load: Floats, off: Floats) -> Floats:
     usable = ~np.isnan(pilot.residuals)
     if usable.any(1).sum() < 14:
         return np.full(count, 1 / count)
-    effects = pilot.unexplained(pilot.slope()[..., None] * np.nan_to_num(stack - mean[..., None]))[usable]
+    effects = pilot.unexplained(pilot.slopes() * np.nan_to_num(stack - mean[..., None]))[usable]
     # With weights that add up to 1, a ridge pulls them toward each other.
     penalty = Penalty(ridge=0.3 * np.mean(effects**2) * len(effects) + 1e-12)
     constraints = Constraints(A_eq=np.ones((1, count)), b_eq=np.ones(1), lower=0)

@@ -120,8 +120,7 @@ def _steps(
     matrix: DesignMatrix, window: TrainingWindow, seen: Flags, penalty_multiplier: float, cache: Cache | None
 ) -> Iterator[KalmanStep]:
     design, length = matrix.design, window.refit_days
-
-    penalties = design.penalties * np.where(design.flexible, penalty_multiplier, 1)
+    penalties = design.raised_penalties(penalty_multiplier)
 
     def compute(periods: slice = slice(None)) -> Iterator[KalmanStep]:
         masks, drift = seen[:, periods], design.drifts * length
@@ -149,6 +148,7 @@ def _steps(
                 design.names,
                 design.own_terms,
                 design.penalties,
+                design.drifts,
                 seen,
                 *weather,
             ),

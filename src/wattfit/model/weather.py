@@ -7,25 +7,28 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from wattfit.arrays import Flags, Floats
-from wattfit.data.days import Days, mean_of_known
+from wattfit.data.days import Days, mean_of_known, smoother
 from wattfit.data.forecasts import HIGH, LOW, TEMPERATURE
 
 MEMORY_DAYS = 14  # a day's columns, and the filling of its gaps, each look back this far
 HALF_LIVES_HOURS = (2, 6, 24, 72, 168)
 NEARBY_HOURS = (-3, -1, 1, 4)
 PROFILE_HOURS = (1, 4, 7, 10, 13, 16, 19, 22)
+COVARIATE_LEADS = (1, 3)  # hours
+COVARIATE_BLOCKS = (2, 6, 10, 14, 18, 22)  # the hours between which a covariate is averaged
 _BRIDGED_HOURS = 6  # a filled value this close to a real one is good enough to fit on
 
 
 @dataclass(frozen=True, eq=False)
 class Weather:
-    """DesignRows of days and columns of periods, NaN where nothing is known."""
+    """Rows of days and columns of periods, NaN where nothing is known."""
 
     temperature: Days
     high: Days | None = None  # one value a day, where they are recorded apart from the hours
@@ -160,14 +163,26 @@ def temperature_columns(course: Floats, high: Floats | None, low: Floats | None)
         "range": high - low,
         "morning rise": at(12, 13, 14, 15) - at(4, 5, 6),
         "evening fall": at(13, 14, 15, 16) - at(22, 23),
-        "warming": 4 * np.diff(now, prepend=yesterday[..., -1:]),
+        "warming": 4 * np.diff(now, prepend=yesterday[..., -1:]),  # only models of format 1 use it
+        "warming soon": 2 * (later(2) - columns["temperature 2h"]),
+        "since night": now - at(0, 1, 2, 3, 4, 5),
+        "roughness": 4 * np.abs(now - now @ smoother(periods, 1)) @ smoother(periods, 2.5),  # showers and passing cloud
     }
 
 
 def covariate_columns(name: str, course: Floats) -> dict[str, Floats]:
     """As `temperature_columns`."""
     now, (recent,) = course[:, MEMORY_DAYS:], _smoothed(course, (4,))
-    return {f"input {name}": now, f"recent {name}": recent, f"daily {name}": now.mean(-1, keepdims=True)}
+    periods = now.shape[-1]
+    columns = {f"input {name}": now, f"recent {name}": recent, f"daily {name}": now.mean(-1, keepdims=True)}
+    for hours in COVARIATE_LEADS:  # weather comes early or late, and some sources stamp an hour by its end
+        columns[f"{hours} hours on: {name}"] = now[
+            ..., np.minimum(np.arange(periods) + hours * periods // 24, periods - 1)
+        ]
+    for start, stop in pairwise(COVARIATE_BLOCKS):
+        block = now[..., start * periods // 24 : -(-stop * periods // 24)]
+        columns[f"from {start}: {name}"] = block.mean(-1, keepdims=True)
+    return columns | {f"around {name}": now @ smoother(periods, 1.5)}
 
 
 def _smoothed(course: Floats, half_lives_hours: tuple[float, ...]) -> Floats:

@@ -20,6 +20,7 @@ class Prior(NamedTuple):
     part: str  # of an explanation
     penalty: float
     terms: Term | Terms
+    renewal_days: float = 120_000  # in which a coefficient would wander as far as its penalty allows
 
 
 class Basis(NamedTuple):
