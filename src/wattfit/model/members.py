@@ -109,7 +109,7 @@ class Members:
         before = mean(self.behind[:, -21:] - 364, fading(5, 21), 0.02)
         then = (self.days + self.leads - 364)[:, None]
         spans = ([0], [1.0]), ([-2, -1, 0, 1, 2], [1.0, 2, 2, 2, 1]), ([-2, -1, 0], [1.0, 3, 1])
-        days = np.array([mean(then + offsets, np.array(weights), 0) for offsets, weights in spans])
+        days = np.array([mean(then + np.array(offsets, int), np.array(weights), 0) for offsets, weights in spans])
         return np.asarray(np.nan_to_num(days - before) @ smoother(self.periods, _SMOOTHED_HOURS))
 
     def unlike_lately(self, structural: Floats) -> Floats:
