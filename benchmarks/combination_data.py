@@ -34,7 +34,7 @@ def meters():
         "norway": ("hard/norway_no5.csv.gz", "Europe/Oslo", "NO"),
     }
     for site, (file, timezone, holidays) in sites.items():
-        histories = [replace(each, forecasts=()) for each in wattfit.read_many(data_folder() / file, timezone=timezone)]
+        histories = wattfit.read_many(data_folder() / file, timezone=timezone)
         yield from ((site, each, holidays) for each in [*histories, *_derived(histories, random)])
     zones = wattfit.read_many(data_folder() / "fleet/gefcom2012_zones.csv.gz")
     yield from (
@@ -117,7 +117,7 @@ def examples(model, days, known, leads):
             structural = np.nan_to_num(came - record.residuals[refits, place + LAG_DAYS + lead])
             came[:, : known if lead == 0 else 0] = came[np.isnan(residuals[:, -3:]).all((1, 2))] = np.nan
             found = combination.gather(
-                source, structural, expected, spread, hindcasts, first, record, settings.combination
+                source, structural, expected, spread, hindcasts, first, record, model.link, settings.combination
             )
             yield *found, came
 

@@ -146,7 +146,12 @@ def fit_models(
     past_days = window.first_day, window.start
     recurring = recurrences(calendar, load.between(*past_days), weather.temperature.between(*past_days), past_days[0])
     calendar = replace(calendar, recurring=recurring)
-    penalty_multiplier = Pilot(known_load, weather.temperature.between(*design_days), off).penalty_multiplier()
+    pilot = Pilot(known_load, weather.temperature.between(*design_days), off)
+    measured = [days for name, days in weather.inputs.items() if name not in observed.planned]
+    if link.logarithmic and any(pilot.is_lowered_by(days.between(*design_days)) for days in measured):
+        # Generation behind the meter takes off an amount, and not a share.
+        link = replace(link, logarithmic=False)
+        load = Days(observed.load.first, link.of(observed.load.values))
 
     def build() -> DesignMatrix:
         holidays = tuple(sorted(set(calendar.named_days(*span).values())))
@@ -155,7 +160,7 @@ def fit_models(
     # Rows are kept for days after the refit too, which a forecast from this same history goes on to use.
     content = (window[:3], components, calendar, *weather_content(weather, min(span[0], design_days[0]), span[1]))
     matrix = cache.once("design matrix", content, build) if cache else build()
-    coefficients, record = fit_structure(matrix, load, window, max(refits), penalty_multiplier, cache)
+    coefficients, record = fit_structure(matrix, load, window, max(refits), pilot.penalty_multiplier(), cache)
 
     models: dict[int, Model] = {}
     shared: dict[str, Any] = {"residual_models": {}, "hindcasts": {}}

@@ -14,6 +14,7 @@ _CALENDAR_COLUMNS = 7
 _TERMS += Column("temperature", standardize=True)
 _TERMS += Hinges("temperature", quantiles=(0.15, 0.4, 0.6, 0.85), width=0.6, standardize=True)
 _USUAL_NOISE = 0.022  # of a utility's load, which the design's penalties are set for
+_PLAIN_CORRELATION = 0.35
 _LEAST_EFFECT = 0.015  # of the load: a plain fit can miss this much of the temperature's effect
 
 
@@ -48,6 +49,15 @@ class Pilot:
         warmer = ((self._design(nudge) - self._rows) @ self._coefficients).swapaxes(0, 1) / nudge
         others = self._coefficients[:, self._rows.shape[-1] - len(self._spreads) :, 0] / self._spreads
         return np.concatenate([warmer, np.tile(others, (len(warmer), 1, 1))], axis=-1)
+
+    def is_lowered_by(self, covariate: Floats) -> bool:
+        """Whether, at some time of day, the load plainly falls as this rises: as it does with sunshine on panels."""
+        changes, residuals = np.diff(covariate, axis=0), np.diff(self.residuals, axis=0)
+        known = ~np.isnan(changes + residuals)
+        changes, residuals = np.where(known, changes, 0), np.where(known, residuals, 0)
+        sizes = np.linalg.norm(changes, axis=0) * np.linalg.norm(residuals, axis=0)
+        chance = 4 / np.sqrt(known.sum(0) + 1)
+        return bool(((changes * residuals).sum(0) < -np.maximum(_PLAIN_CORRELATION, chance) * sizes).any())
 
     def penalty_multiplier(self) -> float:
         """How much to raise the design's penalties: a meter supports less detail the more its noise hides its weather.

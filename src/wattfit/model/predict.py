@@ -176,7 +176,8 @@ class _Batch:
         hindcasts = self._latest.hindcasts(self._known, first, int(self._days[-1]) + 1)
         structural = self._structural[rows]
         expected, spread = (np.array([corrections[row][field] for row in rows]) for field in (0, 1))
-        found = combination.gather(source, structural, expected, spread, hindcasts, first, self._model.record, settings)
+        record, link = self._model.record, self._model.link
+        found = combination.gather(source, structural, expected, spread, hindcasts, first, record, link, settings)
         quantiles = combination.combined(*found, settings)
         widths = spread * np.array([corrections[row].errors.width for row in rows])[:, None]
         quantiles = combination.rescaled(quantiles, widths, target.warmth, found[0], settings)

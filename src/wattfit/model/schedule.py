@@ -27,7 +27,7 @@ class TrainingWindow(NamedTuple):
     first_day: int  # where the pass over the history begins
     start: int
     refit_days: int
-    logarithmic: bool
+    logarithmic: bool  # whether the load allows that link
     signed: bool
 
     def refit_of(self, day: int) -> int:

@@ -104,8 +104,9 @@ def _helpful_shares(
     prior = _USUAL_SHARE * np.array([skills[name] for name in names])
     # A day's errors are so alike that it counts as about one row.
     penalty = load.shape[1] * np.sum(residuals**2) / max(len(residuals), 1) / _SHARE_SPREAD**2 + 1e-12
-    shares = prior + Ridge(effects, penalty).solve(residuals - effects @ prior)
-    return {name: float(np.clip(share, 0, 1)) * (skills[name] > 0) for name, share in zip(names, shares, strict=True)}
+    shares = np.clip(prior + Ridge(effects, penalty).solve(residuals - effects @ prior), 0, 1)
+    shares *= 2 - shares  # the model will be given forecasts, so too much of them costs less than too little
+    return {name: float(share) if skills[name] else 0.0 for name, share in zip(names, shares, strict=True)}
 
 
 def _skill(observed: Floats, forecast: Floats) -> float:
