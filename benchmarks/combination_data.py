@@ -59,7 +59,7 @@ def _derived(histories, random):
 
 def _simulated(random):
     """Utilities, and loads that the public sets have too few of: plants that run for days, events, and changes."""
-    for seed in range(24):
+    for seed, kind in enumerate([*range(6)] * 4 + [0, 5, 5] * 5):
         history = wattfit.read(simulate("2022-01-01", "2023-08-31", seed=seed, weather_seed=seed % 3))
         hours, days = history.times.hour, (history.times - history.times[0]).days.to_numpy()
         noise = np.exp(random.uniform(0.01, 0.08) * random.standard_normal(len(days)))
@@ -72,8 +72,8 @@ def _simulated(random):
         spell = np.cumsum(chance < 0.008)[days]
         opens, closes = (random.integers(*span, spell[-1] + 1)[spell] for span in ((5, 12), (15, 24)))
         factors.append(noise * (1 + 0.7 * ((hours >= opens) & (hours < closes) & (history.times.day_of_week < 5))))
-        base = history.load if seed % 6 < 3 or seed < 6 else 1000
-        yield replace(history, load=base * factors[seed % 6], name=f"simulated {seed}")
+        base = history.load if kind < 3 or seed < 6 else 1000
+        yield replace(history, load=base * factors[kind], name=f"simulated {seed}")
 
 
 def fitted(history, holidays, cache=None):

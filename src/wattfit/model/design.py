@@ -27,11 +27,15 @@ class Scale(NamedTuple):
     spread: float
     lowest: float | None = None  # of the values seen; a model of format 1 has neither
     highest: float | None = None
+    bend: float | None = None  # the distance above `highest` at which the slope has halved
 
     def standardized(self, values: Floats) -> Floats:
         """No slope is followed further beyond the values seen than they are wide."""
         if self.lowest is not None and self.highest is not None:
             values = np.clip(values, 2 * self.lowest - self.highest, 2 * self.highest - self.lowest)
+            if self.bend:
+                beyond = np.maximum(values - self.highest, 0)
+                values = values - beyond + self.bend * np.log1p(beyond / self.bend)
         return (values - self.centre) / self.spread
 
 
@@ -61,9 +65,12 @@ class Design:
         weather: Weather,
         start: int,
         stop: int,
+        logarithmic: bool = False,
     ) -> Self:
         """Fix scales and knots from the weather of the days from `start` up to `stop`."""
         temperature = _scale(weather.temperature, start, stop)
+        if temperature and logarithmic:  # or load would grow exponentially in record heat
+            temperature = temperature._replace(bend=1.5 * temperature.spread)
         inputs = {name: scale for name, days in weather.inputs.items() if (scale := _scale(days, start, stop))}
         by_day = calendar.columns(start, stop, holidays)
         courses = _courses(weather, temperature, inputs, start, stop)
@@ -105,8 +112,9 @@ class Design:
 
     def raised_penalties(self, multiplier: float, factor: float = 1) -> Floats:
         """By a meter's `Pilot.penalty_multiplier`, and by `factor`. Its level, weekdays and days off stay in full."""
-        powers = np.where(np.arange(len(self.parts)) < len(self.daily_terms.names), 0.5, 0.85)
-        return np.asarray(self.penalties * np.where(self.penalties > 0.1, factor * multiplier**powers, 1))
+        of_calendar = np.arange(len(self.parts)) < len(self.daily_terms.names)
+        multipliers = np.where(of_calendar, max(1, multiplier / 3), multiplier) ** 0.85
+        return np.asarray(self.penalties * np.where(self.penalties > 0.1, factor * multipliers, 1))
 
     def rows(self, weather: Weather, start: int, stop: int) -> "DesignRows":
         return self.rows_under(self.courses(weather, start, stop), np.array([start]))

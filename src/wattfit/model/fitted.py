@@ -155,10 +155,12 @@ def fit_models(
 
     def build() -> DesignMatrix:
         holidays = tuple(sorted(set(calendar.named_days(*span).values())))
-        return DesignMatrix(Design.learn(components, calendar, holidays, weather, *design_days), weather, *span)
+        design = Design.learn(components, calendar, holidays, weather, *design_days, link.logarithmic)
+        return DesignMatrix(design, weather, *span)
 
     # Rows are kept for days after the refit too, which a forecast from this same history goes on to use.
-    content = (window[:3], components, calendar, *weather_content(weather, min(span[0], design_days[0]), span[1]))
+    content = [window[:3], link.logarithmic, components, calendar]
+    content += weather_content(weather, min(span[0], design_days[0]), span[1])
     matrix = cache.once("design matrix", content, build) if cache else build()
     coefficients, record = fit_structure(matrix, load, window, max(refits), pilot.penalty_multiplier(), cache)
 

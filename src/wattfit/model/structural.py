@@ -146,6 +146,7 @@ def _steps(
                 penalty_multiplier,
                 design.calendar,
                 design.names,
+                design.temperature,
                 design.own_terms,
                 design.penalties,
                 design.drifts,

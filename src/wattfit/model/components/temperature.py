@@ -26,8 +26,6 @@ def _main_effects() -> Iterator[tuple[float, Term | Terms]]:
     yield 1.8, Column("temperature 168h")
     for name, penalty in _SPLINES.items():
         yield penalty, hinges(name, (0.1, 0.3), (0.5, 0.7, 0.9))
-    for name in ("temperature 2h", "temperature 24h"):
-        yield 1, hinges(name, (0.02,), (0.98,))
     for hours in NEARBY_HOURS:
         yield 0.7, heating_and_cooling(f"temperature {hours:+}")
     yield 4, hinges("high yesterday", (0.2, 0.5), (0.5, 0.8))
