@@ -14,6 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from combination_data import examples, fitted, issue_days, meters
 from common import parser_for, public_sets
+from scipy.linalg import block_diag
 
 import wattfit
 from wattfit.model import Cache, combination, gating
@@ -52,9 +53,12 @@ def rows_of(model, site, random):
                 yield [each[kept].clip(-6e4, 6e4).astype(np.float16) for each in columns]
 
 
-def train(columns, rows, steps=18_000, batch=512, width=80, rate=3e-3, decay=0.4, noise=0.1, dropout=0.2):
-    """AdamW on these `rows` of `columns`. Noise and dropout on the features keep it from learning meters by heart."""
-    random = np.random.default_rng(0)
+def train(columns, rows, seed, steps=18_000, batch=512, width=80, rate=3e-3, decay=0.4, noise=0.1, dropout=0.2):
+    """AdamW on these `rows` of `columns`. Noise and dropout on the features keep it from learning meters by heart.
+
+    Longer training, or less decay or dropout, lowers the loss on the sets that it sees and raises it on others.
+    """
+    random = np.random.default_rng(seed)
     inputs, outputs = columns[0].shape[1], sum(gating.output_sizes(gating.Evidence(*columns[:-2])))
     layers = {"input": (inputs, width, 1), "hidden": (width, width, 0.5), "output": (width, outputs, 0)}
     network = {name: random.normal(0, size / np.sqrt(ins), (ins, outs)) for name, (ins, outs, size) in layers.items()}
@@ -90,6 +94,14 @@ def train(columns, rows, steps=18_000, batch=512, width=80, rate=3e-3, decay=0.4
     return {name: np.array(values) for name, values in network.items()}
 
 
+def side_by_side(networks):
+    """One network whose outputs are the mean of theirs, which does better on new meters than any of them alone."""
+    parts = {name: [network[name] for network in networks] for name in networks[0]}
+    joined = {name: np.concatenate(parts[name], axis=-1) for name in ("input", "input bias", "hidden bias")}
+    joined |= {"hidden": block_diag(*parts["hidden"]), "output": np.concatenate(parts["output"]) / len(networks)}
+    return joined | {"output bias": np.mean(parts["output bias"], axis=0)}
+
+
 def save(network):
     LEARNED.write_text(json.dumps(packed_network(network), indent=1) + "\n")
 
@@ -113,7 +125,7 @@ def main():
     left_out = parser.parse_args().leave_out
     sites, columns = all_examples()
     rows = np.flatnonzero(~np.isin(sites, left_out))
-    save(train(columns, rows))
+    save(side_by_side([train(columns, rows, seed) for seed in range(2)]))
     print(f"Learned from {len(rows):,} forecast periods")
 
 

@@ -78,9 +78,21 @@ def test_the_last_slope_goes_on_in_record_heat(sky):
     table = on_steady_day(table, "2023-08-10", 44 - 0.08 * (table.hour - 15) ** 2)
     result = forecast(history_of(table, table.load), "2023-08-09 10:00", quantiles=[0.1, 1, 5, 50, 95, 99, 99.9])
 
-    assert result.forecast.max() - v_shaped(35) == pytest.approx(9 * 40, rel=0.4)
+    assert result.forecast.max() - v_shaped(35) == pytest.approx(9 * 40, rel=0.25)
     assert "record-weather" in codes(result)
     assert (np.diff(result.filter(regex="^p"), axis=1) > 0).all()
+
+
+def test_sunshine_takes_off_the_same_amount_on_a_quiet_day_as_on_a_busy_one(sky):
+    days = (sky.time - sky.time[0]).dt.days
+    clear = np.random.default_rng(0).random(days.max() + 1)[days]
+    table = sky.assign(irradiance=800 * clear * np.sin((sky.hour - 6) * np.pi / 12).clip(0))
+    demand = v_shaped(table.temperature) + 600 * ~table.weekend + noise(table, 5)
+    truth = table.assign(load=demand - table.irradiance)
+    history = history_of(table, truth.load, columns=["temperature", "irradiance"])
+    replay = wattfit.backtest(history, "2023-06-01", "2023-08-31", holidays="none")
+
+    assert (replay.actual - replay.forecast)[replay.time.dt.hour == 12].abs().mean() < 24  # as a share, it is 33
 
 
 def test_a_day_is_flagged_whose_mean_is_a_record_though_no_hour_is(sky):

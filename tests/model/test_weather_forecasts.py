@@ -85,6 +85,21 @@ def test_a_bias_by_hour_is_learned(table, fitted):
     assert miss(fitted.outlook(read(biased), NOW), table).abs().max() < 0.3
 
 
+@pytest.mark.parametrize(("observed_error", "least", "most"), [(0, 0, 0.2), (2, 0.7, 1)])
+def test_a_covariate_is_learned_from_its_forecasts_as_far_as_the_load_follows_them(table, observed_error, least, most):
+    days = (table.time - table.time[0]).dt.days
+    wind, in_observation, in_forecast = np.random.default_rng(0).standard_normal((3, days.max() + 1))[:, days]
+    given = table[["time", "temperature"]].assign(
+        load=table.load * (1 + 0.1 * wind),
+        temperature_forecast=table.temperature + noise(table, 1),
+        wind_speed=15 + 3 * wind + observed_error * in_observation,
+        wind_speed_forecast=15 + 3 * wind + in_forecast,
+    )
+    shares = wattfit.Forecaster().fit(read(given), NOW).model.stations.forecast_shares
+
+    assert least <= shares["wind_speed"] <= most
+
+
 def test_a_useless_forecast_is_not_trusted(table, fitted):
     junk = table.temperature + np.repeat(noise(table, 9), 24)[: len(table)]
     history = read(table.assign(temperature_forecast=junk))
