@@ -19,6 +19,7 @@ _LONGEST_DAYS = 4 * 364  # of history before a training window's start
 _MATURE_WINDOW_DAYS = 2 * 364
 # Days of readings at which a window starts, and the days between its refits. A young model gains most from both.
 _WINDOWS = {LEAST_DAYS: 2, 28: 2, 42: 2, 56: 4, 84: 4, 112: 7, 168: 7, 224: 14, 294: 14, 364: 28}
+_COVARIATE_REFIT_DAYS = 14  # the effects of sunshine and wind change faster than the temperature's
 
 
 class TrainingWindow(NamedTuple):
@@ -55,6 +56,8 @@ class Schedule:
         # So does an input that long held one value, a week after it first changes.
         changes = [_first_change(observed.inputs[name]) for name in observed.planned & observed.inputs.keys()]
         self._extra_starts += [day + 7 for day in changes if len(self._days_read) and day > self._days_read[0] + 14]
+        measured = [_days_with_values(days) for name, days in observed.inputs.items() if name not in observed.planned]
+        self._covariates_from = min((days[0] for days in measured if len(days)), default=np.inf)
         self._starts = _window_starts(self._days_read)
         self._windows: dict[tuple[int, int], TrainingWindow] = {}
 
@@ -67,6 +70,8 @@ class Schedule:
             raise self._observed.error("too-little-history", cause, "Give more history; a year or more is best")
         start, refit_days = next(window for window in reversed(self._starts) if window[0] <= day)
         start = max([start, *(extra for extra in self._extra_starts if extra <= day)])
+        if self._covariates_from < start:
+            refit_days = min(refit_days, _COVARIATE_REFIT_DAYS)
         last = start + (day - start) // refit_days * refit_days
         if (start, last) not in self._windows:
             earliest = int(self._days_read[np.searchsorted(self._days_read, start - _LONGEST_DAYS)])
