@@ -137,7 +137,7 @@ def test_weather_every_three_hours_widens_the_bands_as_much(table):
     sparse = table.assign(temperature=table.temperature.where(table.index % 3 == 0))
     hourly, coarse = (forecast(history_of(each, table.load), ISSUED)[-24:] for each in (table, sparse))
 
-    assert (coarse.p95 - coarse.p5).mean() == pytest.approx((hourly.p95 - hourly.p5).mean(), rel=0.15)
+    assert (coarse.p95 - coarse.p5).mean() == pytest.approx((hourly.p95 - hourly.p5).mean(), rel=0.08)
 
 
 def test_zeros_in_place_of_future_readings_are_named(table):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wattfit.arrays import Flags, Floats, Ints
-from wattfit.data.days import Days, mean_of_known
+from wattfit.data.days import Days, mean_of_known, smoother
 from wattfit.linear import Ridge
 
 _TINY = 1e-100
@@ -79,7 +79,9 @@ def day_to_day(past: Days, run: Run) -> Errors:
     """The errors of "as yesterday", which are the measure of all others."""
     (changes,) = np.diff(run.by_lead(past, range(-1, 1)), axis=0)
     record, known = run.record(), ~np.isnan(changes)
-    squares = record @ np.where(known, changes, 0) ** 2 / np.maximum(record @ known, 1)
+    sums, counts, near = record @ np.where(known, changes, 0) ** 2, record @ known, smoother(known.shape[1], 1.5)
+    # Weather that is observed every few hours is no surer in between.
+    squares = np.where(counts, sums / np.maximum(counts, 1), sums @ near / (counts @ near + _TINY))
     daily = np.where(record, mean_of_known(changes, 1), np.nan)
     return Errors(_lasting_size(squares, daily), daily)
 

@@ -255,11 +255,16 @@ class _Again:
             return self._no_effect(assumed[1], [WEATHER, REFIT])
         old = self._forecaster(earlier)
         outlook = self._outlook(old, later)
-        before, after = (self._under(old, outlook, each) for each in (assumed[0].combine_first(assumed[1]), assumed[1]))
-        refitted = after
-        if later.fitted != earlier.fitted:
+        before = self._under(old, outlook, assumed[0].combine_first(assumed[1]))
+        if later.fitted == earlier.fitted:
+            after = refitted = self._under(old, outlook, assumed[1])
+        else:
             new = self._forecaster(later)
-            refitted = self._under(new, self._outlook(new, later), assumed[1])
+            renewed = self._outlook(new, later)
+            # Two models may correct the same weather forecast differently, and that is the refit's doing.
+            then, now = (each.weather_table().set_index("time") for each in (outlook, renewed))
+            after = self._under(old, outlook, assumed[1] + (then - now).reindex_like(assumed[1]).fillna(0))
+            refitted = self._under(new, renewed, assumed[1])
         return pd.DataFrame({WEATHER: after - before, REFIT: refitted - after})
 
     def _no_effect(self, weather: pd.DataFrame, causes: list[str]) -> pd.DataFrame:
