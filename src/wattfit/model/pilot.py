@@ -59,13 +59,18 @@ class Pilot:
         chance = 4 / np.sqrt(known.sum(0) + 1)
         return bool(((changes * residuals).sum(0) < -np.maximum(_PLAIN_CORRELATION, chance) * sizes).any())
 
+    def noisiness(self) -> float:
+        """The usual change in its residuals from one day to the next, over that of a utility."""
+        changes = np.abs(np.diff(self.residuals, axis=0))
+        noise = np.nan_to_num(mean_of_known(quantiles_of_known(changes.T, [0.5])[0], 0), nan=_USUAL_NOISE) + 1e-9
+        return float(noise / _USUAL_NOISE)
+
     def penalty_multiplier(self) -> float:
         """How much to raise the design's penalties: a meter supports less detail the more its noise hides its weather.
 
         It is a power of 3, so that meters that are much alike have the same and can share work.
         """
-        changes = np.abs(np.diff(self.residuals, axis=0))
-        noise = np.nan_to_num(mean_of_known(quantiles_of_known(changes.T, [0.5])[0], 0), nan=_USUAL_NOISE) + 1e-9
+        noise = _USUAL_NOISE * self.noisiness()
         calendar, fitted = self._rows[..., :_CALENDAR_COLUMNS], self._rows @ self._coefficients
         effects = np.where(self._usable, fitted - calendar @ Ridge(calendar, 0.01).solve(fitted), np.nan)[..., 0]
         effect = np.hypot(np.nan_to_num(mean_of_known(np.sqrt(mean_of_known(effects**2, 1)), 0)), _LEAST_EFFECT)

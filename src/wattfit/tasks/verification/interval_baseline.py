@@ -142,8 +142,8 @@ class _Model:
         design = Design.learn(spec.components, calendar, holidays, weather, *days)
         if design.temperature is None:
             raise observed.error("no-temperature", "The temperature never varies", "Check `temperature_column`")
-        multiplier = Pilot(relative, weather.temperature.between(*days), off).penalty_multiplier()
-        penalties = np.r_[design.raised_penalties(multiplier, _SHRINKAGE), _FREE]
+        noisiness = Pilot(relative, weather.temperature.between(*days), off).noisiness()
+        penalties = np.r_[design.raised_penalties(1, _SHRINKAGE * np.clip(noisiness, 1 / 3, 27)), _FREE]
         penalties[[design.level, design.trend]] = _FREE, _TREND_PENALTY
         days = Period(days.start - (days.start - days.stop) % _MONTH, days.stop)
         known = np.where(is_known(weather.temperature, *days), load.between(*days), np.nan)
