@@ -65,11 +65,11 @@ class Design:
         weather: Weather,
         start: int,
         stop: int,
-        logarithmic: bool = False,
+        eased: bool = False,
     ) -> Self:
         """Fix scales and knots from the weather of the days from `start` up to `stop`."""
         temperature = _scale(weather.temperature, start, stop)
-        if temperature and logarithmic:  # or load would grow exponentially in record heat
+        if temperature and eased:  # cooling saturates in record heat, and on the log link would grow exponentially
             temperature = temperature._replace(bend=1.5 * temperature.spread)
         inputs = {name: scale for name, days in weather.inputs.items() if (scale := _scale(days, start, stop))}
         by_day = calendar.columns(start, stop, holidays)

@@ -155,11 +155,11 @@ def fit_models(
 
     def build() -> DesignMatrix:
         holidays = tuple(sorted(set(calendar.named_days(*span).values())))
-        design = Design.learn(components, calendar, holidays, weather, *design_days, link.logarithmic)
+        design = Design.learn(components, calendar, holidays, weather, *design_days, eased=True)
         return DesignMatrix(design, weather, *span)
 
     # Rows are kept for days after the refit too, which a forecast from this same history goes on to use.
-    content = [window[:3], link.logarithmic, components, calendar]
+    content = [window[:3], components, calendar]
     content += weather_content(weather, min(span[0], design_days[0]), span[1])
     matrix = cache.once("design matrix", content, build) if cache else build()
     coefficients, record = fit_structure(matrix, load, window, max(refits), pilot.penalty_multiplier(), cache)
