@@ -113,7 +113,8 @@ def _rows_to_learn_from(load: Floats, length: int, refits: int) -> Flags:
     Its rows still get no weight. All that is lost is that the fit is a little surer of itself afterwards.
     """
     known = ~np.isnan(load[: refits * length]).reshape(refits, length, -1).transpose(0, 2, 1)
-    return np.asarray(known | (known.mean(2, keepdims=True) >= 0.7))
+    short_days = 8 if length >= 14 else 0.3 * length
+    return np.asarray(known | ((~known).sum(2, keepdims=True) <= short_days))
 
 
 def _steps(
