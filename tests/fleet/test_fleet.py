@@ -43,7 +43,7 @@ def test_replays_and_peaks_are_those_of_each_series_alone():
 
 def test_meters_with_the_same_weather_share_their_design(monkeypatch):
     learned, learn = [], Design.learn
-    monkeypatch.setattr(Design, "learn", lambda *given: learned.append(1) or learn(*given))
+    monkeypatch.setattr(Design, "learn", lambda *given, **named: learned.append(1) or learn(*given, **named))
     Fleet(long_table(6, stations=3)).forecast()
     assert len(learned) == 3
 
