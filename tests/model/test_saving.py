@@ -2,6 +2,7 @@
 
 import json
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 import pytest
 
 import wattfit
-from wattfit.model import mos
+from wattfit.model import mos, saving
 
 RELEASED = Path(__file__).parent / "released"
 VERSIONS = sorted(path.name for path in RELEASED.iterdir())
@@ -45,6 +46,32 @@ def test_a_model_keeps_its_settings_when_the_defaults_change(monkeypatch):
 
     pd.testing.assert_frame_equal(forecast_of(wattfit.Forecaster.from_json(text)), before)
     assert not np.allclose(forecast_of(wattfit.Forecaster().fit(history)), before)
+
+
+def test_the_record_reads_back_to_the_last_bit():
+    history = wattfit.read(RELEASED / "2" / "simulated.csv", timezone="America/New_York")
+    history.load[[*range(200, 210), 301]] = np.nan
+    fitted = wattfit.Forecaster().fit(history)
+    record = wattfit.Forecaster.from_json(fitted.to_json()).model.record
+
+    assert len(set(record.steps)) > 1
+    np.testing.assert_array_equal(record.residuals, fitted.model.record.residuals)
+
+
+def test_the_network_is_named_if_it_comes_with_wattfit_and_else_is_saved_whole():
+    text = (RELEASED / "2" / "model.json").read_text()
+    saved = saving.from_json(text)
+    combination = saved.model.settings.combination
+    own = replace(combination, network={name: 2 * values for name, values in combination.network.items()})
+    model = replace(saved.model, settings=replace(saved.model.settings, combination=own))
+    again = saving.from_json(saving.to_json(saved._replace(model=model)))
+
+    np.testing.assert_equal(again.model.settings.combination.network, own.network)
+    document = json.loads(text)
+    assert len(document["settings"]["combination"]["network"]) == 64
+    document["settings"]["combination"]["network"] = "of a later release"
+    with pytest.raises(wattfit.DataError, match="Upgrade wattfit"):
+        saving.from_document(document)
 
 
 def test_the_layout_of_a_file_does_not_matter():

@@ -24,7 +24,10 @@ def packed(values: Floats, kind: str | None = None) -> dict[str, Any]:
     kind = kind or ("<f4" if np.array_equal(values, single_precision(values), equal_nan=True) else "<f8")
     # Bytes of the same significance are much alike, so they compress better side by side.
     planes = values.astype(kind).reshape(-1, 1).view(np.uint8).T
-    return {"shape": values.shape, "type": kind, "zlib": base64.b64encode(zlib.compress(planes.tobytes())).decode()}
+    squeezers = (zlib.compressobj(strategy=each) for each in (zlib.Z_DEFAULT_STRATEGY, zlib.Z_RLE))
+    # In noise, the repeats that the first finds by chance cost more than they save.
+    content = min((each.compress(planes.tobytes()) + each.flush() for each in squeezers), key=len)
+    return {"shape": values.shape, "type": kind, "zlib": base64.b64encode(content).decode()}
 
 
 def unpacked(document: dict[str, Any]) -> Floats:

@@ -6,6 +6,7 @@ model is still the same as the fitted one.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -29,7 +30,7 @@ class Record:
     """Rows by day begin `LAG_DAYS` before the window's first day, and each refit's residuals as long before it."""
 
     window: TrainingWindow
-    residuals: Floats  # (refits, days, periods), each under the coefficients at its refit's start
+    _residuals: Floats | Mapping[str, Any]  # or as they were saved
     typical: Floats  # (refits,): the usual size of a residual by then, infinite at first
     load: Floats  # (days, periods), on the link's scale
     off: Floats
@@ -46,12 +47,19 @@ class Record:
         residuals, warmth = rounded(residuals, steps[:, None, None]), rounded(warmth, WARMTH_STEP)
         return cls(window, residuals, typical, rounded(load, LOAD_STEP), off, special, warmth, steps)
 
+    @cached_property
+    def residuals(self) -> Floats:
+        """(refits, days, periods), each under the coefficients at its refit's start. Most mornings need none."""
+        if isinstance(self._residuals, Mapping):
+            return _unpacked_residuals(self._residuals, self.steps, self.window.refit_days)
+        return self._residuals
+
     def to_dict(self) -> dict[str, Any]:
         load = self.load.copy()
         load[np.flatnonzero(~np.isnan(load).all(1))[:-_LOAD_DAYS]] = np.nan
         return {
             **{name: packed(getattr(self, name)) for name in ("typical", "off", "special", "steps")},
-            "residuals": packed_multiples(self.residuals, self.steps[:, None, None]),
+            "residuals": _packed_residuals(self.residuals, self.steps, self.window.refit_days),
             "load": packed_multiples(load, LOAD_STEP),
             "warmth": packed_multiples(self.warmth, WARMTH_STEP),
         }
@@ -59,12 +67,11 @@ class Record:
     @classmethod
     def from_dict(cls, window: TrainingWindow, document: Mapping[str, Any]) -> Self:
         plain = {name: unpacked(document[name]) for name in ("typical", "off", "special", "steps")}
-        residuals = unpacked_multiples(document["residuals"], plain["steps"][:, None, None])
         load, warmth = (
             unpacked_multiples(document["load"], LOAD_STEP),
             unpacked_multiples(document["warmth"], WARMTH_STEP),
         )
-        return cls(window, residuals, load=load, warmth=warmth, **plain)
+        return cls(window, document["residuals"], load=load, warmth=warmth, **plain)
 
     def samples(self, known: int, leads: Sequence[int], settings: ResidualSettings) -> Iterator[tuple[Lags, Floats]]:
         """For each lead, what a forecast on each day before the last refit knew, and the residuals that then came."""
@@ -95,11 +102,15 @@ class Record:
         return int(old_days // self.window.refit_days * self.window.refit_days)
 
     def up_to(self, days: Ints) -> Floats:
-        """The residuals of each day and the `LAG_DAYS` before it, under the coefficients that it was forecast with."""
+        """The residuals of each day and the `LAG_DAYS` before it, under the coefficients that it was forecast with.
+
+        They are NaN for a day from the last refit on.
+        """
         refit, place = np.divmod(days - self.window.first_day, self.window.refit_days)
-        residuals = self.residuals[refit.clip(0)[:, None], place[:, None] + np.arange(LAG_DAYS + 1)]
-        residuals[refit < 0] = np.nan
-        return np.asarray(residuals)
+        residuals = np.full((len(days), LAG_DAYS + 1, self.load.shape[1]), np.nan)
+        if (held := (refit >= 0) & (refit < len(self.typical) - 1)).any():
+            residuals[held] = self.residuals[refit[held, None], place[held, None] + np.arange(LAG_DAYS + 1)]
+        return residuals
 
     def between(self, start: int, stop: int) -> list[Floats]:
         """Copies of the load and the fields of `Kinds` on these days, NaN where there is no record."""
@@ -116,3 +127,22 @@ class Record:
         own_days = self.residuals[:refit, LAG_DAYS : LAG_DAYS + self.window.refit_days]
         sizes = np.abs(np.nansum(own_days, (1, 2))) / np.maximum((~np.isnan(own_days)).sum((1, 2)), 1)
         return float((1.48 * np.median(sizes[-364 // self.window.refit_days :])) ** 2)
+
+
+def _packed_residuals(residuals: Floats, steps: Floats, refit_days: int) -> dict[str, Any]:
+    """A refit has most of the days of the one before, and moves their residuals much alike from day to day."""
+    known, residuals = ~np.isnan(residuals), np.nan_to_num(residuals)
+    moves = residuals / steps[:, None, None]
+    moves[1:, :-refit_days] -= np.rint(residuals[:-1, refit_days:] / steps[1:, None, None])
+    # Days at the same place in their refits have changes of about one size, which compress better together.
+    changes = np.diff(moves, axis=1, prepend=0).swapaxes(0, 1)
+    return {"known": packed(known.astype(float), "u1"), "changes": packed_multiples(changes, 1)}
+
+
+def _unpacked_residuals(document: Mapping[str, Any], steps: Floats, refit_days: int) -> Floats:
+    residuals = np.multiply(
+        unpacked_multiples(document["changes"], 1).cumsum(0).swapaxes(0, 1), steps[:, None, None], order="C"
+    )
+    for before, own, step in zip(residuals, residuals[1:], steps[1:], strict=False):
+        own[:-refit_days] += rounded(before[refit_days:], step)
+    return np.where(unpacked(document["known"]), residuals, np.nan)

@@ -4,8 +4,8 @@ import hashlib
 import json
 import marshal
 from collections.abc import Callable
-from dataclasses import asdict
-from functools import lru_cache
+from dataclasses import asdict, replace
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -29,7 +29,7 @@ from wattfit.model.record import AHEAD_DAYS, Record
 from wattfit.model.residual_lags import LAG_DAYS
 from wattfit.model.schedule import TrainingWindow
 from wattfit.model.seen_weather import SeenWeather
-from wattfit.model.settings import Settings
+from wattfit.model.settings import LEARNED, Settings, current_settings
 from wattfit.model.stations import Stations
 from wattfit.model.weather import Weather
 from wattfit.reading.options import known_zone
@@ -85,11 +85,39 @@ def to_json(saved: Saved) -> str:
         "long_run": packed(model.long_run.coefficients),
         "window": record.window._asdict(),
         "record": record.to_dict(),
-        "settings": model.settings.to_dict(),
+        "settings": _settings_to_dict(model.settings),
         "stages": model.stages_to_dict(),
     }
     body = _body(document)
     return f'{body}{_BEFORE_CHECKSUM}"{_checksum(body)}"}}\n'
+
+
+def _settings_to_dict(settings: Settings) -> dict[str, Any]:
+    """The network that comes with wattfit is a quarter of a model, and the same in all, so it is only named."""
+    own, learned = settings.combination, current_settings().combination
+    if not (own and learned and own.network.keys() == learned.network.keys()) or not all(
+        np.array_equal(values, learned.network[name]) for name, values in own.network.items()
+    ):
+        return settings.to_dict()
+    document = replace(settings, combination=replace(own, network={})).to_dict()
+    document["combination"]["network"] = _network_in(LEARNED)[0]
+    return document
+
+
+def _settings_from_dict(document: dict[str, Any]) -> Settings:
+    if document["combination"] and isinstance(name := document["combination"]["network"], str):
+        networks = dict(map(_network_in, LEARNED.parent.glob("combination*.json")))
+        if name not in networks:
+            raise DataError(Finding("bad-model", "This model is from another version of wattfit", "Upgrade wattfit"))
+        document["combination"]["network"] = networks[name]
+    return Settings.from_dict(document)
+
+
+@cache
+def _network_in(path: Path) -> tuple[str, dict[str, Any]]:
+    """Its name, which is a checksum, and its document. Those of earlier releases stay beside the current one."""
+    document = json.loads(path.read_bytes())
+    return _checksum(_body(document)), document
 
 
 def _body(document: dict[str, Any]) -> str:
@@ -136,12 +164,12 @@ def from_json(text: str | bytes, file: str | None = None) -> Saved:
         raise refusal(f"This model has format version {version}, and {VERSION} is the newest known", "Upgrade wattfit")
     try:
         if version == 1:
-            return _tried(_rebuilt(format_1.migrated(document)))
+            return _tried(_checked(_rebuilt(format_1.migrated(document))))
         saved, as_written = document.pop("sha256"), text if isinstance(text, str) else text.decode(errors="replace")
         # Only a file that has been laid out anew needs writing out again.
         if saved != _checksum(as_written.rpartition(_BEFORE_CHECKSUM)[0]) and saved != _checksum(_body(document)):
             raise ValueError("it has changed since it was saved")
-        return _rebuilt(document)
+        return _checked(_rebuilt(document))
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise refusal(f"This model is damaged ({error})", "Run wattfit fit again") from None
 
@@ -178,12 +206,11 @@ def _rebuilt(document: dict[str, Any]) -> Saved:
         np.array(document["metered"], bool),
         document["seen_weather"] and SeenWeather(*map(float, document["seen_weather"])),
         record,
-        len(record.residuals) - 1,
+        len(record.typical) - 1,
         WeatherSettings(**document["weather_settings"]),
         bounds=document["bounds"] and Bounds.from_dict(document["bounds"]),
-        settings=_shared(Settings.from_dict, document["settings"]),
+        settings=_shared(_settings_from_dict, document["settings"]),
     )
-    _check_shapes(model)
     model = model.with_stages(document["stages"])
     changes = KnownChanges(tuple(Adjustment(**each) for each in document["adjustments"]), document["per"])
     return Saved(model, meter, parse_loss(document["loss"]), document["cleaning"], changes)
@@ -214,7 +241,8 @@ def _parsed(parse: Callable[..., Any], saved: bytes, *more: str | None) -> Any:
     return parse(marshal.loads(saved), *more)
 
 
-def _check_shapes(model: Model) -> None:
+def _checked(saved: Saved) -> Saved:
+    model = saved.model
     record, periods = model.record, len(model.metered)
     refits, length = len(record.typical), record.window.refit_days
     days = LAG_DAYS + refits * length + AHEAD_DAYS
@@ -227,3 +255,4 @@ def _check_shapes(model: Model) -> None:
         or {record.off.shape, record.special.shape} != {(days,)}
     ):
         raise ValueError("its arrays don't fit together")
+    return saved
