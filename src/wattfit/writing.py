@@ -48,8 +48,11 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = (), suffixes: tupl
 
 
 @contextmanager
-def whole_file(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
-    """Yield a scratch path, with the same extension, that takes the place of `path` if the block ends well."""
+def whole_file(path: PathLike, inputs: Iterable[PathLike] = (), *, durable: bool = True) -> Iterator[Path]:
+    """Yield a scratch path, with the same extension, that takes the place of `path` if the block ends well.
+
+    Unless it is `durable`, a power cut may leave it damaged: that is for a file whose reader checks it.
+    """
     check_output(path, inputs)
     target = Path(os.path.realpath(path))  # a link stays a link
     scratch = target.with_name(f".wattfit-{uuid.uuid4().hex}{Path(path).suffix}")
@@ -59,8 +62,9 @@ def whole_file(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path
             if target.exists():
                 shutil.copymode(target, scratch)
             yield scratch
-            with scratch.open("rb+") as written:
-                os.fsync(written.fileno())
+            if durable:
+                with scratch.open("rb+") as written:
+                    os.fsync(written.fileno())
             scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)

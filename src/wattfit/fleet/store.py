@@ -83,7 +83,7 @@ class Part:
 
     @contextmanager
     def writing(self) -> Iterator["PartWriter"]:
-        with whole_file(self.path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        with whole_file(self.path, durable=False) as scratch, zipfile.ZipFile(scratch, "w") as archive:
             yield PartWriter(archive)
 
     def content(self, name: str) -> bytes:

@@ -38,12 +38,14 @@ class Carried:
         self._rows = {marks[day]: rows for day, rows in made.items() if day in marks}
 
     def save(self, path: Path) -> None:
-        """A line about them, then the numbers. A checksum tells a file that a kill has cut short."""
+        """A line about them, then the numbers. A checksum tells a file that a kill left half written."""
         arrays = [np.array(each, "<f8") for each in zip(*self._rows.values(), strict=True)]
         about = json.dumps({"marks": list(self._rows), "shapes": [each.shape for each in arrays]}).encode()
         content = b"".join([about, b"\n", *(each.data for each in arrays)])
-        path.unlink(missing_ok=True)  # some file systems wait for the disk when a file is written over
-        path.write_bytes(b"%08x%s" % (zlib.crc32(content), content))
+        # In place: some file systems wait for the disk whenever a file's blocks are freed.
+        with path.open("r+b" if path.exists() else "wb") as file:
+            file.write(b"%08x%s" % (zlib.crc32(content), content))
+            file.truncate()
 
     @classmethod
     def load(cls, path: Path) -> Self:

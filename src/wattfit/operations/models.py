@@ -101,7 +101,7 @@ class ModelShelf:
         }
         content = marshal.dumps((about, json.loads(kept.forecaster.to_json(), object_hook=inflated)))
         squeezed = pa.compress(content, "zstd", asbytes=True)
-        with whole_file(path) as scratch:
+        with whole_file(path, durable=False) as scratch:
             scratch.write_bytes(_HEAD.pack(zlib.crc32(squeezed), len(content)) + squeezed)
         for fitted in sorted({*self._fits(name)} - {kept.fitted})[: 1 - _KEPT]:
             self._path(name, fitted).unlink()
