@@ -116,12 +116,16 @@ def mean_of_known(values: Floats, axis: int | tuple[int, ...], at_least: float =
 
 def quantiles_of_known(values: Floats, levels: list[float], at_least: int = 1) -> Floats:
     """The nearest known value to each level along the last axis, levels first. Many times as fast as `nanquantile`."""
-    ordered = np.sort(values, axis=-1)
-    counts, holed = np.full(ordered.shape[:-1], ordered.shape[-1]), np.isnan(ordered[..., -1])  # NaN sorts last
-    counts[holed] = np.isnan(ordered[holed]).argmax(-1)
-    firsts = values.shape[-1] * np.arange(counts.size).reshape(counts.shape)
-    found = ordered.take(firsts + np.rint(np.multiply.outer(levels, np.maximum(counts - 1, 0))).astype(int))
-    return np.asarray(found if at_least == 1 else np.where(counts < at_least, np.nan, found))
+    size = values.shape[-1]
+    ordered = np.sort(values, axis=-1).reshape(-1, size)
+    found = ordered.T[[round(level * (size - 1)) for level in levels]]
+    if len(holed := np.isnan(ordered[:, -1]).nonzero()[0]):  # NaN sorts last
+        counts = np.isnan(ordered[holed]).argmax(1)
+        places = np.rint(np.multiply.outer(levels, np.maximum(counts - 1, 0))).astype(int)
+        found[:, holed] = ordered[holed, np.where(counts < at_least, -1, places)]
+    if size < at_least:
+        found[:] = np.nan
+    return np.asarray(found.reshape(len(levels), *values.shape[:-1]))
 
 
 def _following(last: pd.Timestamp, step: pd.Timedelta, count: int) -> pd.DatetimeIndex:

@@ -87,8 +87,8 @@ class Cleaning:
         faults[found.dipped] = Fault.DIP
         faults[found.rescaled] = Fault.UNIT_SLIP
         jumped = np.flatnonzero(found.jumped)
-        doubled = jumped[np.abs(load[jumped] - 2 * load[jumped - 1]) < 0.15 * load[jumped]]
-        faults[doubled[_in_autumn_change(grid, doubled)]] = Fault.DOUBLED_HOUR
+        if len(doubled := jumped[np.abs(load[jumped] - 2 * load[jumped - 1]) < 0.15 * load[jumped]]):
+            faults[doubled[_in_autumn_change(grid, doubled)]] = Fault.DOUBLED_HOUR
         judged = ~np.isnan(self._load) & ~self._trusted
         return faults * judged, found.short & judged
 

@@ -17,7 +17,7 @@ from wattfit.errors import DataError, Finding
 from wattfit.fleet.meters import Partition, chosen_names, most_together
 from wattfit.fleet.parquet_files import Reader, Stretch
 from wattfit.reading import Failure
-from wattfit.reading.table import tidy_text
+from wattfit.reading.table import one_array, tidy_text
 
 _MOST_REREADING = 6  # times that the files may be read over before it pays to sort their rows out first
 _SORTED_AT_ONCE = 1_000_000  # rows
@@ -30,7 +30,7 @@ def key_of(rows: pa.Table, key_columns: Collection[str]) -> pa.DictionaryArray:
     """Each row's key, as the reader spells it."""
     spelled = []
     for name in key_columns:
-        coded = rows[name].combine_chunks().dictionary_encode()
+        coded = one_array(rows[name]).dictionary_encode()
         words = pa.concat_arrays([tidy_text(coded.dictionary), pa.nulls(1, pa.string())]).fill_null("(blank)")
         distinct, codes = words.dictionary_encode(), coded.indices.cast(pa.int32()).fill_null(len(coded.dictionary))
         spelled.append(pa.DictionaryArray.from_arrays(distinct.indices.take(codes), distinct.dictionary))
@@ -83,9 +83,9 @@ class _Rows:
             [_sorted_out(places)] if isinstance(places, Path) else (_rows_of(each, self.key_columns) for each in places)
         )
         for batch in chain.from_iterable(parts):
-            key = batch[self.key_columns[0]].combine_chunks()
-            wanted = pc.is_in(key.dictionary, keys).to_numpy(zero_copy_only=False)
-            if len(rows := np.flatnonzero(wanted.take(key.indices.to_numpy()))):
+            key = one_array(batch[self.key_columns[0]])
+            wanted, codes = pc.is_in(key.dictionary, keys).to_numpy(zero_copy_only=False), key.indices.to_numpy()
+            if wanted[codes.min() : codes.max() + 1].any() and len(rows := np.flatnonzero(wanted.take(codes))):
                 yield batch.slice(rows[0], len(rows)) if rows[-1] - rows[0] < len(rows) else batch.take(rows)
 
 
@@ -115,11 +115,11 @@ class LongMeters:
         seen = set()
         key_columns = self._blank.key_columns
         for batch in _keyed_batches([stretch], key_columns, [*key_columns, *stations[:1]]):
-            coded = batch[key_columns[0]].combine_chunks()
+            coded = one_array(batch[key_columns[0]])
             codes, tenths = coded.indices.to_numpy(), np.zeros(len(batch))
             for name in stations[:1]:
                 if name in batch.column_names and not pa.types.is_string(batch[name].type):
-                    tenths = np.nan_to_num(batch[name].cast(pa.float64()).to_numpy() * 10).round()
+                    tenths = np.rint(np.fmax(batch[name].cast(pa.float64()).to_numpy(), -999) * 10)
             counts = np.bincount(codes)
             present = np.flatnonzero(counts)
             totals = counts[present].tolist(), np.bincount(codes, tenths)[present].tolist()

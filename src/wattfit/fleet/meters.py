@@ -13,7 +13,7 @@ from wattfit.reading.options import listed
 from wattfit.reading.table import matching, some_of
 
 _MOST_SERIES, _MOST_ROWS = 32, 600_000  # in a partition
-_SMALLEST_SHARE, _LARGEST_SHARE = 40, 8  # a partition has a 40th of all the series, or an 8th of those left
+_SMALLEST_SHARE, _LARGEST_SHARE = 20, 8  # a partition has a 20th of all the series, or an 8th of those left
 
 
 class Partition(Protocol):

@@ -136,7 +136,7 @@ def _forecasts(database: Database, series: Series) -> list[LoadForecast]:
 def _history(workplace: Workplace, database: Database, series: Series) -> History:
     """Its readings and others' forecasts, in the unit and at the step that were issued."""
     last = series.last_issued.date() + pd.Timedelta(days=1)
-    actual = workplace.readings(series, database.actuals(*database.bounds(series.first_day, last), [series.series_id]))
+    actual = workplace.readings(series, database.actuals_of(series.series_id, series.first_day, last))
     first = pd.DatetimeIndex(database.bounds(series.first_day, last)[:1]) if actual.empty else actual.index[:1]
     times = DayGrid(first, series.step, day_number(last if actual.empty else actual.index[-1])).times
     history = History(times, series.step, actual.reindex(times).to_numpy(float), name=series.name, unit=series.unit)

@@ -111,7 +111,7 @@ def _briefing(
     day = min(today + timedelta(days=1), issue.last_time.date())
     table = database.intervals(issues.c.issue_id == issue.issue_id).drop(columns=["series_id", "issued"])
     days_back = timedelta(days=14 if series.step.days else 2)
-    actual = database.actuals(*database.bounds(today - days_back, today), [series.series_id]).droplevel(0)
+    actual = database.actuals_of(series.series_id, today - days_back, today)
     scores = records[records["series_id"] == series.series_id]
     record = at_main_lead(scores)
     change = _if_any(questions.change, series, day) or _if_any(questions.change, series, today, issue.issued)

@@ -43,7 +43,7 @@ def _midnights(first: int, stop: int, zone: tzinfo | None) -> Ints:
 def day_checksums(history: History, edges: NDArray[np.intp]) -> NDArray[np.uint32]:
     """One for the readings of each day between `edges`. It is 0 for a day that has none."""
     rows = slice(edges[0], edges[-1])
-    load, times = history.load[rows], seconds_since_1970(history.times[rows])
+    load, times = history.load[rows], seconds_since_1970(history.times)[rows]
     hashes = pd.util.hash_array(load.view(np.uint64) ^ pd.util.hash_array(times)) * ~np.isnan(load)
     sums = np.concatenate([np.zeros(1, np.uint64), hashes.cumsum()])
     return np.asarray(np.diff(sums[edges - edges[0]]).astype(np.uint32))

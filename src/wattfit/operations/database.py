@@ -127,9 +127,9 @@ class Database:
         wanted = [intervals.c[name] for name in columns or ("forecast", *schema.BANDS, *schema.PARTS)]
         query = sa.select(issues.c.series_id, issues.c.issued, intervals.c.time, *wanted).where(*conditions)
         joined = issues.join(intervals, intervals.c.issue_id == issues.c.issue_id)
-        rows = self.frame(query.select_from(joined))
-        keys = rows["time"].array.asi8, rows["issued"].array.asi8, rows["series_id"].to_numpy()
-        return rows.take(np.lexsort(keys)).reset_index(drop=True)
+        found = self._columns(query.select_from(joined))
+        order = np.lexsort((found["time"].asi8, found["issued"].asi8, found["series_id"]))
+        return pd.DataFrame({name: values[order] for name, values in found.items()}, copy=False)
 
     def forecasts_of(
         self, days: tuple[date, date], ids: Collection[int], columns: Sequence[str], *conditions: sa.ColumnElement[bool]
@@ -144,16 +144,25 @@ class Database:
         query = sa.select(issues.c.series_id, extras.c.time, extras.c.name, extras.c.value).where(*conditions)
         return self.frame(query.select_from(issues.join(extras, extras.c.issue_id == issues.c.issue_id)))
 
-    def weather(self, issue: Issue) -> pd.DataFrame:
-        """What the issue assumed: a column for each variable, by time."""
-        rows = self.frame(sa.select(weather).where(weather.c.weather_id == issue.weather_id))
-        table = rows.pivot(index="time", columns="variable", values="value").rename_axis(columns=None)
-        return table[sorted(table, key=lambda name: name != TEMPERATURE)]
+    def weather(self, weather_id: str | None) -> pd.DataFrame:
+        """What an issue assumed: a column for each variable, by time."""
+        query = sa.select(*weather.c["variable", "time", "value"]).where(weather.c.weather_id == weather_id)
+        variables, times, values = self._columns(query.order_by(weather.c.time)).values()
+        names = sorted(set(variables), key=lambda name: (name != TEMPERATURE, name))
+        columns = {name: pd.Series(values[variables == name], times[variables == name]) for name in names}
+        return pd.DataFrame(columns, times.unique())
 
     def actuals(self, start: datetime, stop: datetime, ids: Collection[int]) -> pd.Series:
         """By `series_id` and `time`, from `start` until before `stop`."""
         query = sa.select(actuals).where(actuals.c.time >= start, actuals.c.time < stop, _among(actuals, ids))
         return _of(self.frame(query), ids).set_index(["series_id", "time"])["actual"].sort_index()
+
+    def actuals_of(self, series_id: int, first: date, last: date) -> pd.Series:
+        """One series', by time, from one local day to another."""
+        start, stop = self.bounds(first, last)
+        wanted = actuals.c.time >= start, actuals.c.time < stop, _among(actuals, [series_id])
+        query = sa.select(*actuals.c["time", "actual"]).where(*wanted).order_by(actuals.c.time)
+        return self.frame(query, index="time")["actual"]
 
     def scores(self, last: date, days: int, ids: Collection[int]) -> pd.DataFrame:
         """Of so many days, up to `last`. With each day named, a few series are found without reading the others."""
@@ -166,13 +175,15 @@ class Database:
         start, stop = (datetime.combine(day, time(), ZoneInfo(self.timezone)) for day in (first, last + timedelta(1)))
         return start, stop
 
-    def frame(self, query: sa.Select[Any]) -> pd.DataFrame:
+    def frame(self, query: sa.Select[Any], index: str | None = None) -> pd.DataFrame:
+        columns = self._columns(query)
+        return pd.DataFrame(columns, index and columns.pop(index), copy=False)
+
+    def _columns(self, query: sa.Select[Any]) -> dict[str, Any]:
         with self.connection.execute(query) as result:
             rows, wanted = result.cursor.fetchall(), list(query.selected_columns)  # the driver's are far quicker
         columns = zip(*rows, strict=True) if rows else [()] * len(wanted)
-        return pd.DataFrame(
-            {each.name: self._array(each.type, cells) for each, cells in zip(wanted, columns, strict=True)}, copy=False
-        )
+        return {each.name: self._array(each.type, cells) for each, cells in zip(wanted, columns, strict=True)}
 
     def _array(self, kind: sa.types.TypeEngine[Any], cells: Sequence[Any]) -> Any:
         if isinstance(kind, sa.Double | sa.Integer):
@@ -233,7 +244,8 @@ def _among(table: sa.Table, ids: Collection[int]) -> sa.ColumnElement[bool]:
 
 
 def _of(rows: pd.DataFrame, ids: Collection[int]) -> pd.DataFrame:
-    return rows[rows["series_id"].isin(list(ids))]
+    """What `_among` has left to do."""
+    return rows if len(ids) <= _MOST_LISTED else rows[rows["series_id"].isin(list(ids))]
 
 
 def _findings(text: str) -> list[Finding]:

@@ -212,7 +212,7 @@ def _content(
         "step_minutes": int(of.step / MINUTE),
         "unit": of.unit,
         "times": seconds_since_1970(times).tolist(),
-        "columns": {name: values.tolist() for name, values in columns.items()},
+        "columns": {name: values.astype("<f8").tobytes().hex() for name, values in columns.items()},  # quick to write
         "findings": finding_fields(findings),
     }
 

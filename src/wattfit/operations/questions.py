@@ -3,6 +3,7 @@
 Each is answered by forecasting again with one thing changed at a time, so the parts add up exactly.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -11,14 +12,17 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+import sqlalchemy as sa
 
+from wattfit.arrays import Floats
 from wattfit.data import History
 from wattfit.data.cache import Cache
+from wattfit.data.days import mean_of_known
 from wattfit.errors import DataError, Finding
 from wattfit.model import Forecaster, Outlook
 from wattfit.notebook import ShownAsPage
 from wattfit.operations.database import Database, Issue, Series
-from wattfit.operations.schema import issues
+from wattfit.operations.schema import intervals, issues
 from wattfit.operations.workplace import Workplace
 from wattfit.tasks.amounts import InUnit
 from wattfit.tasks.fit import saved_for
@@ -26,6 +30,7 @@ from wattfit.tasks.fit import saved_for
 WEATHER, ADJUSTMENTS, MODEL, READINGS, REFIT = "weather", "adjustments", "model", "readings", "refit"
 SERIES, MEMBERS = "series", "other_series"  # the parts of a total whose members were not each forecast again
 _NAMED_MEMBERS = 4
+_Means = tuple[str, float, float]  # a variable, and its mean before and after
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,15 +86,17 @@ class Questions:
     def __init__(self, workplace: Workplace, database: Database, most_members: float = np.inf) -> None:
         self._workplace, self._database, self._most_members = workplace, database, most_members
         self._series = {each.series_id: each for each in database.series()}
-        self._issues_at, self._cache = cache(database.issues_at), Cache()
-        self._causes: dict[tuple[Any, ...], tuple[pd.DataFrame, pd.DataFrame]] = {}
+        self._cache = Cache()
+        # A total and its members, and a miss and a change, ask for much the same.
+        self._issues_at, self._weather = cache(database.issues_at), cache(database.weather)
+        self._causes: dict[tuple[Any, ...], tuple[pd.DataFrame, list[_Means]]] = {}
 
     def miss(self, series: Series, day: date, issued: pd.Timestamp | None = None) -> Split:
         """Of the last issue made by `issued`: by default, before the day began."""
         found, start = self._issues(series, day, issued), self._database.bounds(day, day)[0]
         issue = found[-1] if issued else next((each for each in found[::-1] if each.issued <= start), found[0])
-        own, actual = self._rows([issue], day).droplevel(0), self._actual(series, day)
-        table = pd.DataFrame({"forecast": own["forecast"], "actual": actual.reindex(own.index)}).dropna()
+        own, actual = self._own_rows(issue, day), self._actual(series, day)
+        table = _known(own.index, forecast=own["forecast"], actual=actual.reindex(own.index))
         if table.empty:
             cause = f"There are no readings of {series.name!r} on {day} yet"
             raise DataError(Finding("no-readings", cause, "Ask again once they have come"))
@@ -105,69 +112,76 @@ class Questions:
         found, start = self._issues(series, day, issued), self._database.bounds(day, day)[0]
         ahead = [each for each in found if each.issued <= start]
         pair = (ahead if len(ahead) > 1 and issued is None else found)[-2:]
-        earlier, later = (self._rows([each], day).droplevel(0) for each in (pair[0], pair[-1]))
-        table = pd.DataFrame({"earlier": earlier["forecast"], "later": later["forecast"]}).dropna()
-        if len(pair) < 2 or table.empty:
-            cause = f"Only one issue so far has forecast {day}"
-            raise DataError(Finding("no-issues", cause, "To see each day's forecast move, set days = 2 in the project"))
-        table["change"] = table["later"] - table["earlier"]
-        return self._split("change", series, day, pair, table, later["adjustments"] - earlier["adjustments"])
+        if len(pair) == 2:
+            later = self._own_rows(pair[1], day)
+            earlier = self._own_rows(pair[0], day).reindex(later.index)
+            if len(table := _known(later.index, earlier=earlier["forecast"], later=later["forecast"])):
+                table["change"] = table["later"] - table["earlier"]
+                return self._split("change", series, day, pair, table, later[ADJUSTMENTS] - earlier[ADJUSTMENTS])
+        cause = f"Only one issue so far has forecast {day}"
+        raise DataError(Finding("no-issues", cause, "To see each day's forecast move, set days = 2 in the project"))
 
     def _split(
         self, kind: Any, series: Series, day: date, pair: list[Issue], table: pd.DataFrame, adjusted: pd.Series
     ) -> Split:
         members, rest, findings = None, MODEL if kind == "miss" else READINGS, []
-        own, causes, weathers = {series.name: pair}, pd.DataFrame(index=table.index), []
+        own, weathers, zeros = {series.name: pair}, [], np.zeros(len(table))
+        causes: dict[str, Floats] = {} if kind == "miss" else {WEATHER: zeros, REFIT: zeros}
         if series.is_total:
             own = self._members_issues(pair)
             members, largest = self._by_member(own, day, table[kind])
             if len(own) > self._most_members:
-                own, rest, causes = {}, MEMBERS, largest.add_prefix(f"{SERIES}: ")
+                own, rest = {}, MEMBERS
+                causes = {f"{SERIES}: {name}": share.to_numpy() for name, share in largest.items()}
         for name, its in own.items():
             try:
-                effects, weather = self._causes_of(its, day)
+                effects, means = self._causes_of(its, day)
             except DataError as error:
                 cause = (
                     f"{name!r} can't be forecast again, so its weather's part is in the {rest}'s: {error.finding.cause}"
                 )
                 findings.append(Finding("split-incomplete", cause, error.finding.fix))
                 continue
-            causes = causes.add(effects.reindex(table.index), fill_value=0)[[*{**causes, **effects}]].fillna(0)
-            weathers.append(weather)
-        if rest != MEMBERS and kind == "change":
-            causes = causes.reindex(columns=[WEATHER, REFIT], fill_value=0.0)
-        weather = pd.concat(weathers).groupby("variable", sort=False).mean().reset_index() if weathers else None
-        for variable in [] if weather is None else weather["variable"][weather["after"].isna()]:
+            for cause, effect in effects.reindex(table.index).items():
+                causes[cause] = causes.get(cause, zeros) + np.nan_to_num(effect.to_numpy())
+            weathers += means
+        weather = pd.DataFrame(weathers, columns=["variable", "before", "after"])
+        if len(own) > 1:
+            weather = weather.groupby("variable", sort=False, as_index=False).mean()
+        for variable in weather["variable"][weather["after"].isna()]:
             cause = f"No {variable} has been observed for {day}, so its forecast's error counts as the model's"
             findings.append(Finding("split-incomplete", cause, "Add it to the weather"))
-        causes[ADJUSTMENTS] = adjusted.reindex(table.index)
-        causes[rest] = table[kind] - causes.sum(axis=1)
+        causes[ADJUSTMENTS] = adjusted.reindex(table.index).to_numpy()
+        causes[rest] = table[kind].to_numpy() - sum(causes.values())
         return Split(
             kind,
             series,
             day,
             [issue.issued for issue in pair],
-            pd.concat([table, causes], axis=1).rename_axis("time").reset_index(),
-            list(causes.columns),
-            pd.DataFrame() if weather is None else weather,
+            pd.DataFrame({"time": table.index, **{name: table[name].to_numpy() for name in table}, **causes}),
+            list(causes),
+            weather,
             self._named_adjustments(pair, table.index),
             members,
             findings,
         )
 
-    def _causes_of(self, pair: list[Issue], day: date) -> tuple[pd.DataFrame, pd.DataFrame]:
+    def _causes_of(self, pair: list[Issue], day: date) -> tuple[pd.DataFrame, list[_Means]]:
         """One meter's parts that take forecasting again, by time, and its weather before and after."""
         key = day, *(issue.issue_id for issue in pair)
         if key not in self._causes:
             again = _Again(self._workplace, self._series[pair[0].series_id], day, self._cache)
-            assumed = [self._database.weather(issue) for issue in pair]
+            assumed = [self._weather(issue.weather_id) for issue in pair]
             if len(pair) == 1:
                 effects, after = again.miss(pair[0], assumed[0])
             else:
                 effects, after = again.change(pair, assumed), assumed[1]
             times = effects.index.intersection(assumed[-1].index)
-            means = {"before": assumed[0].reindex(times).mean(), "after": after.reindex(times).mean()}
-            self._causes[key] = effects, pd.DataFrame(means).reindex(assumed[-1].columns).reset_index(names="variable")
+            variables = assumed[-1].columns
+            means = (
+                mean_of_known(each.reindex(times, columns=variables).to_numpy(float), 0) for each in (assumed[0], after)
+            )
+            self._causes[key] = effects, list(zip(variables, *means, strict=True))
         return self._causes[key]
 
     def _issues(self, series: Series, day: date, by: pd.Timestamp | None) -> list[Issue]:
@@ -178,16 +192,21 @@ class Questions:
             raise DataError(Finding("no-issues", cause, "Choose a day that wattfit run has forecast"))
         return found
 
+    def _own_rows(self, issue: Issue, day: date) -> pd.DataFrame:
+        """`forecast` and `adjustments` on a day, by time."""
+        start, stop = self._database.bounds(day, day)
+        wanted = intervals.c.issue_id == issue.issue_id, intervals.c.time >= start, intervals.c.time < stop
+        query = sa.select(*intervals.c["time", "forecast", ADJUSTMENTS]).where(*wanted).order_by(intervals.c.time)
+        return self._database.frame(query, index="time")
+
     def _rows(self, these: Sequence[Issue], day: date) -> pd.DataFrame:
-        """`forecast` and `adjusted` on a day, by series and time, for issues of one time."""
+        """The same by series and time, for issues of one time."""
         ids, at = {issue.series_id for issue in these}, issues.c.issued == these[0].issued
-        return self._database.forecasts_of((day, day), ids, ["forecast", "adjustments"], at).set_index(
-            ["series_id", "time"]
-        )
+        rows = self._database.forecasts_of((day, day), ids, ["forecast", ADJUSTMENTS], at)
+        return rows.set_index(["series_id", "time"])
 
     def _actual(self, series: Series, day: date) -> pd.Series:
-        kept = self._database.actuals(*self._database.bounds(day, day), [series.series_id])
-        return self._workplace.readings(series, kept)
+        return self._workplace.readings(series, self._database.actuals_of(series.series_id, day, day))
 
     def _members_issues(self, pair: list[Issue]) -> dict[str, list[Issue]]:
         """Those of the members that are in each of a total's issues."""
@@ -211,15 +230,22 @@ class Questions:
         return means, (shares["forecast"] - shares[ADJUSTMENTS])[order[:_NAMED_MEMBERS]]
 
     def _named_adjustments(self, pair: list[Issue], times: pd.Index) -> dict[str, float]:
-        means = pd.Series(dtype=float)
-        for issue in pair:
-            rows = self._database.extras(issues.c.issue_id == issue.issue_id) if issue.adjustments else None
-            if rows is None:
-                means = -means
-                continue
-            rows = rows[rows["time"].isin(times) & rows["name"].str.startswith("adjustment: ")]
-            means = (rows.groupby("name")["value"].sum() / len(times)).sub(means, fill_value=0)
-        return {str(name).removeprefix("adjustment: "): value for name, value in means.items() if value}
+        """The last issue's, less the one before's."""
+        means: dict[str, float] = defaultdict(float)
+        for sign, issue in zip((1, -1), pair[::-1], strict=False):
+            if issue.adjustments:
+                rows = self._database.extras(issues.c.issue_id == issue.issue_id)
+                rows = rows[rows["time"].isin(times) & rows["name"].str.startswith("adjustment: ")]
+                for name, total in rows.groupby("name")["value"].sum().items():
+                    means[name.removeprefix("adjustment: ")] += sign * total / len(times)
+        return {name: mean for name, mean in means.items() if mean}
+
+
+def _known(times: pd.Index, **columns: pd.Series) -> pd.DataFrame:
+    """The rows in which every column has a value. Each column has one for each of `times`."""
+    values = np.column_stack([column.to_numpy(float) for column in columns.values()])
+    known = ~np.isnan(values).any(1)
+    return pd.DataFrame(values[known], times[known], list(columns))
 
 
 class _Again:

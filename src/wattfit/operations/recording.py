@@ -45,9 +45,8 @@ class Recorder:
 
     def record(self, contents: Iterable[tuple[str, Content]]) -> None:
         """Totals come after their members. A series that was reconciled comes twice running."""
-        contents = (
-            (name, reduce(_reconciled, (each for _, each in own))) for name, own in groupby(contents, itemgetter(0))
-        )
+        by_name = groupby(contents, itemgetter(0))
+        contents = ((name, reduce(_reconciled, (_with_arrays(each) for _, each in own))) for name, own in by_name)
         while batch := list(islice(contents, _BATCH)):
             rows: dict[sa.Table, list[dict[str, Any]]] = defaultdict(list)
             updates: list[dict[str, Any]] = []
@@ -88,8 +87,7 @@ class Recorder:
         self._last_issue += 1
         self.new_issues += 1
         key, times = {"issue_id": self._last_issue}, content["times"]
-        columns = {name: np.array(values, float) for name, values in content["columns"].items()}
-        added = schema.PARTS[:-1]
+        columns, added = dict(content["columns"]), schema.PARTS[:-1]
         if "members" in content:
             columns |= dict(zip(added, self._added_parts(content["members"], times), strict=True))
         parts = np.array([columns.get(part, np.zeros(len(times))) for part in added])
@@ -145,6 +143,11 @@ class Recorder:
 
 def record_run(database: Database, issued: pd.Timestamp, **columns: str) -> None:
     database.insert(schema.runs, [{"issued": issued, "recorded": datetime.now(UTC), **columns}])
+
+
+def _with_arrays(content: Content) -> Content:
+    columns = {name: np.frombuffer(bytes.fromhex(text), "<f8") for name, text in content["columns"].items()}
+    return {**content, "columns": columns}
 
 
 def _reconciled(own: Content, moved: Content) -> Content:

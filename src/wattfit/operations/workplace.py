@@ -124,7 +124,7 @@ class Workplace:
 
     def readings(self, series: Series, kept: pd.Series) -> pd.Series:
         """By time: as the files have them now, and where those don't reach, as the database has `kept` them."""
-        now, kept = self.as_read(series)["actual"], kept.droplevel("series_id")
+        now = self.as_read(series)["actual"]
         if now.empty:
             return kept
         return pd.concat([kept[kept.index < now.index[0]], now, kept[kept.index > now.index[-1]]])

@@ -153,11 +153,18 @@ def joined(places: Sequence[Table]) -> Table:
     )
 
 
+def one_array(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """`combine_chunks` would copy even a single chunk."""
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
 def tidy_text(column: pa.Array | pa.ChunkedArray, *, is_ascii: bool = False) -> pa.Array:
     trimmed = (pc.ascii_trim_whitespace if is_ascii else pc.utf8_trim_whitespace)(column.cast(pa.string()))
     if pc.min(pc.binary_length(trimmed)).as_py() == 0:
         trimmed = pc.if_else(pc.equal(trimmed, ""), None, trimmed)
-    return trimmed.combine_chunks() if isinstance(trimmed, pa.ChunkedArray) else trimmed
+    return one_array(trimmed)
 
 
 def named_columns(names: Iterable[str], columns: Iterable[pa.Array]) -> dict[str, pa.Array]:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from wattfit.errors import DataError, Finding
 from wattfit.reading.limits import MAX_CELLS, too_large
-from wattfit.reading.table import Table, named_columns, opened, tidy_text
+from wattfit.reading.table import Table, named_columns, one_array, opened, tidy_text
 
 
 def read_frame(frame: Any, file: str = "frame") -> Table:
@@ -89,8 +89,7 @@ def _to_arrow(values: pd.Series | pd.Index) -> pa.Array:
 
 def _simplified(column: pa.Array | pa.ChunkedArray) -> pa.Array | None:
     """Bring a column down to floats, integers, timestamps or text. Lists and the like are left out."""
-    if isinstance(column, pa.ChunkedArray):
-        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()  # which would copy it
+    column = one_array(column)
     kind = column.type
     if pa.types.is_dictionary(kind):
         values = _simplified(column.dictionary)
