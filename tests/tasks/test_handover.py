@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import wattfit
 from wattfit.tasks.handover import hand_over
-from wattfit.tasks.requests import HandOver
+from wattfit.tasks.requests import ForecastRequest, HandOver
 
 HOUR = pd.Timedelta(hours=1)
 
@@ -87,4 +87,19 @@ def test_split_bands_hold_a_substations_quarter_hours_as_they_do_its_hours(real_
 
     actual = pd.Series(history.load, history.times)[split["time"]].to_numpy()
     held = ((split["p5"] <= actual) & (actual <= split["p95"])).mean()
-    assert held == pytest.approx(hourly["actual"].between(hourly["p5"], hourly["p95"]).mean(), abs=0.02)
+    assert held == pytest.approx(hourly["actual"].between(hourly["p5"], hourly["p95"]).mean(), abs=0.01)
+
+
+@pytest.mark.parametrize(("horizon", "days_ahead"), [({"days": 3}, 1), ({"until": "2024-07-04"}, 3), ({"days": 0}, 0)])
+def test_the_delivery_day_is_tomorrow_unless_a_day_is_named(horizon, days_ahead):
+    intervals = hours(range(24 * (horizon.get("days", 3) + 1)))
+
+    table = hand_over(intervals, HOUR, "MW", ForecastRequest(delivery_day=True, **horizon))
+
+    assert table["forecast"].tolist() == list(range(24 * days_ahead, 24 * days_ahead + 24))
+
+
+def test_split_bands_are_a_little_wider_but_no_load_becomes_negative():
+    table = hand_over(hours([100] * 3).assign(p5=0.0, p95=150.0), HOUR, "MW", HandOver(step="15min"))
+
+    np.testing.assert_allclose(table[["p5", "forecast", "p95"]], [[0, 100, 152]] * 12)

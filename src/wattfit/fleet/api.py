@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Executor
 from dataclasses import replace
+from datetime import date
 from itertools import count
 from os import PathLike
 from pathlib import Path
@@ -241,7 +242,10 @@ class Fleet:
             # Only now is it known where the others' readings end. The late ones are forecast again from then.
             for (now, last), names in gathered.late().items():
                 for meters, own_request in sets:
-                    horizon = {"issued": now, "days": None, "until": last}
+                    days = (date.fromisoformat(last) - date.fromisoformat(now[:10])).days
+                    horizon: dict[str, Any] = {"issued": now} | (
+                        {} if getattr(request, "until", None) else {"days": days}
+                    )
                     work(meters, meters.weather_of.keys() & names, replace(own_request, **horizon), now)
         finally:
             forget_shared_work()

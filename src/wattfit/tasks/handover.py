@@ -6,16 +6,18 @@ import numpy as np
 import pandas as pd
 
 from wattfit.arrays import Floats
-from wattfit.data import HOUR
+from wattfit.data import DAY, HOUR
 from wattfit.data.days import localize
 from wattfit.errors import Finding
 from wattfit.tasks.requests import HandOver
 from wattfit.tasks.scores import band_percents
 from wattfit.units import is_energy
 
+_WIDER = 1.04  # than an hour's, the bands that hold a system's shorter intervals as often
+
 
 def hand_over(intervals: pd.DataFrame, step: pd.Timedelta, unit: str | None, request: HandOver) -> pd.DataFrame:
-    """`intervals` has `time`, `forecast` and any bands, in `unit`, for intervals of `step` named by their starts."""
+    """`intervals` has `time`, `issued`, and `forecast` and any bands in `unit`. Times start intervals of `step`."""
     table, parts = intervals, request.parts_of(step)
     loads = ["forecast", *band_percents(table)]
     if request.decimals is not None:
@@ -24,7 +26,8 @@ def hand_over(intervals: pd.DataFrame, step: pd.Timedelta, unit: str | None, req
         table, step = _split(table, loads, step, parts, is_energy(unit), request.decimals), step / parts
     if request.delivery_day:
         dates = table["time"].dt.date
-        table = table[dates == dates.max()].reset_index(drop=True)
+        day = dates.max() if request.names_last_day else min(dates.max(), table["issued"].max().date() + DAY)
+        table = table[dates == day].reset_index(drop=True)
     if request.hour_ending:
         table = _numbered(table, step)
     return request.label(table, step)
@@ -32,7 +35,7 @@ def hand_over(intervals: pd.DataFrame, step: pd.Timedelta, unit: str | None, req
 
 def findings_for(step: pd.Timedelta, unit: str | None, request: HandOver) -> Iterator[Finding]:
     if request.parts_of(step) > 1:
-        cause = "Each interval's forecast is shared out smoothly over shorter ones, whose readings vary more than that"
+        cause = "Each interval's forecast is shared out smoothly over shorter ones, and its bands suit a smooth load"
         yield Finding("step-split", cause, "For bands of the shorter intervals, give their readings", severity="note")
         if unit is None:
             cause = "The load's unit is unknown, so the shorter intervals average to the longer one, as power would"
@@ -44,7 +47,8 @@ def _split(
 ) -> pd.DataFrame:
     """Each interval keeps its energy, and its forecast keeps it through rounding too."""
     values = np.stack([_smoothly(table[name].to_numpy(), parts) for name in loads]) / (parts if adds_up else 1)
-    values[1:] = np.sort(values[1:], axis=0)  # bands never cross
+    wider = values[0] + _WIDER * (values[1:] - values[0])
+    values[1:] = np.sort(np.where(values[1:] < 0, wider, wider.clip(0)), axis=0)  # bands never cross
     if decimals is not None:
         values[0] = np.diff(values[0].cumsum(1).round(decimals), prepend=0)
         values = values.round(decimals)

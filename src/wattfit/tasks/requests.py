@@ -166,7 +166,7 @@ class Shape(Step):
 class HandOver(Shape):
     """A forecast's table as a market takes it. Here `step` may be shorter than the readings' too."""
 
-    delivery_day: bool = option(False, None, "Give only the forecast's last day: by default, tomorrow.", RESULTS, bool)
+    delivery_day: bool = option(False, None, "Give only tomorrow, or the day that `until` names.", RESULTS, bool)
     hour_ending: bool = option(
         False, None, "Add date and hour_ending: 1 to 24, or to 23 or 25 when the clocks change.", RESULTS, bool
     )
@@ -177,6 +177,11 @@ class HandOver(Shape):
         if self.decimals is not None and not -9 <= self.decimals <= 15:
             raise bad_option(f"`decimals` must be from -9 to 15, not {self.decimals}")
         self._check_hours(None)
+
+    @property
+    def names_last_day(self) -> bool:
+        """If not, the delivery day is tomorrow, however far the forecast runs."""
+        return False
 
     def parts_of(self, step: timedelta) -> int:
         """Into how many of the results' intervals one of `step` is split."""
@@ -437,7 +442,9 @@ class FitRequest(Step, Issued, LossOption):
 
 @dataclass(frozen=True, kw_only=True)
 class ForecastRequest(HandOver, Bands, CostOptions, Ahead, LossOption):
-    pass
+    @property
+    def names_last_day(self) -> bool:
+        return self.until is not None
 
 
 @dataclass(frozen=True, kw_only=True)
