@@ -45,6 +45,23 @@ def test_a_miss_is_laid_to_the_variable_whose_forecast_was_wrong(utility, cli):
     assert "The largest part was the temperature forecast" in cli("explain", "--miss", "2024-11-13").out
 
 
+def test_an_adjustment_is_blamed_only_if_it_did_not_come_true(utility, cli, monkeypatch):
+    utility.forecasts.loc[utility.forecasts["issued"].dt.strftime("%m-%d") == "11-12", "temperature_c"] -= 6
+    Path("changes.csv").write_text(HEADER + "2024-11-13,,Data centre,add,300.1\n")
+    utility.configure(adjustments="changes.csv")
+    for day in (11, 12):
+        utility.morning(f"2024-11-{day} 10:00")
+    change = wattfit.explain_change("tomorrow", issued="2024-11-12 12:00")
+    assert (change.day.day, change.table["adjustments"].any(), change.adjustments) == (13, False, {})
+
+    monkeypatch.setattr("wattfit.operations.morning.now", lambda: utility.at("2024-11-14 23:00").tz_convert("UTC"))
+    utility.deliver("2024-11-14 10:00")
+    assert "The largest part was adjustments" in cli("explain", "--miss", "yesterday").out
+    utility.load.loc[utility.load["time"] >= utility.at("2024-11-13"), "load_mw"] += 300
+    utility.deliver("2024-11-14 10:00")
+    assert "The largest part was the temperature forecast" in cli("explain", "--miss", "yesterday").out
+
+
 def test_a_change_is_laid_to_the_one_thing_that_changed(utility):
     def change(minute, **options):
         run_morning(utility.path, f"2024-11-12 10:{minute:02}", **options)

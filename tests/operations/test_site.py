@@ -45,7 +45,7 @@ def test_a_fleet_with_a_late_meter_and_a_failed_one(utility, cli, open_page, mon
     )
     assert wattfit.score_project().summary()["name"] == TOTAL
 
-    shown = check_page(open_page, "site/index.html", charts=4, text=MARKUP)
+    shown = check_page(open_page, "site/index.html", charts=5, text=MARKUP)
     order = ["'new' has no forecast", "Expect a peak", "What changed", "Yesterday's miss", "The running record"]
     assert sorted(order, key=shown.index) == order
     seen = open_page("site/index.html", PHONE)
@@ -69,11 +69,13 @@ def test_a_metered_parent_is_reconciled_and_bid_in_quarter_hours(utility):
     utility.load = load[["time"]].assign(**{f"{name}_mw": values for name, values in parts.items()})
     Path("groups.csv").write_text("series,parent\neast_mw,plant_mw\nwest_mw,plant_mw\n")
     shape = {"step": "15min", "delivery_day": True, "hour_ending": True, "decimals": 1}
-    utility.configure(groups="groups.csv", output="bid.csv", days=None, load_column="*_mw", **shape)
+    utility.configure(groups="groups.csv", output="bid.csv", load_column="*_mw", **shape)
     morning = utility.morning("2024-11-02 10:00")
 
     reading = {"weather": utility.keys["weather"], "timezone": utility.zone, "load_column": "*_mw"}
-    wattfit.Fleet("load.csv", groups="groups.csv", **reading).forecast("afresh.csv", issued="2024-11-02 10:00", **shape)
+    wattfit.Fleet("load.csv", groups="groups.csv", **reading).forecast(
+        "afresh.csv", issued="2024-11-02 10:00", days=2, **shape
+    )
     bid = pd.read_csv("bid.csv")
     pd.testing.assert_frame_equal(bid, pd.read_csv("afresh.csv"))
     assert (len(bid), morning.briefings.pages[0].series.name) == (4 * 25 * 4, "plant_mw")

@@ -10,7 +10,7 @@ from wattfit.data import History
 from wattfit.data.dates import When, instant, local_day
 from wattfit.data.days import DayGrid, day_date, day_number
 from wattfit.errors import DataError, Finding
-from wattfit.operations import schema
+from wattfit.operations import morning, schema
 from wattfit.operations.database import Database, Series
 from wattfit.operations.project import DEFAULT_FILE, Project
 from wattfit.operations.questions import Questions, Split
@@ -23,6 +23,8 @@ from wattfit.tasks.scorecard import Scorecard
 from wattfit.tasks.scoring import scorecard, together
 from wattfit.writing import PathLike
 
+_DAYS_AHEAD = {"yesterday": -1, "today": 0, "tomorrow": 1}
+
 
 def explain_miss(
     day: When, project: PathLike = DEFAULT_FILE, *, series: str | None = None, issued: When | None = None
@@ -32,7 +34,7 @@ def explain_miss(
     Parameters
     ----------
     day
-        The local day that was forecast.
+        The local day that was forecast: a date, "yesterday", "today" or "tomorrow".
     project
         The project file whose database has the issues.
     series
@@ -103,9 +105,14 @@ def score_project(
 
 
 def _asked(kind: str, day: When, project: PathLike, name: str | None, issued: When | None) -> Split:
-    asked, workplace = day_date(local_day(day, f"`{kind}`")), Workplace(Project.load(project))
+    workplace = Workplace(Project.load(project))
+    by = None if issued is None else instant(issued, workplace.timezone, "`issued`")
+    if isinstance(day, str) and day.lower() in _DAYS_AHEAD:
+        today = by or instant(workplace.project.request.issued or morning.now(), workplace.timezone, "`issued`")
+        asked = day_date(day_number(today) + _DAYS_AHEAD[day.lower()])
+    else:
+        asked = day_date(local_day(day, f"`{kind}`"))
     with workplace.database() as database:
-        by = None if issued is None else instant(issued, workplace.timezone, "`issued`")
         questions, (series, *others) = Questions(workplace, database), _chosen(workplace, database, name)[0]
         if others and name:
             cause = f"{name!r} matches {some_of([each.name for each in (series, *others)])}"

@@ -40,9 +40,12 @@ class Briefing:
     findings: Sequence[Finding]
 
     @cached_property
+    def on_day(self) -> pd.DataFrame:
+        return self.table[(self.table["time"].dt.date == self.day) & self.table["forecast"].notna()]
+
+    @cached_property
     def peak(self) -> pd.Series | None:
-        rows = self.table[self.table["time"].dt.date == self.day].dropna(subset="forecast")
-        return rows.iloc[rows["forecast"].argmax()] if len(rows) else None
+        return self.on_day.iloc[self.on_day["forecast"].argmax()] if len(self.on_day) else None
 
     @cached_property
     def lately(self) -> dict[str, float] | None:

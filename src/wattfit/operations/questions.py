@@ -44,7 +44,7 @@ class Split(ShownAsPage):
     # `time`; `forecast`, `actual` and `miss`, or `earlier`, `later` and `change`; and `parts`, which add up to that
     table: pd.DataFrame
     parts: Sequence[str]
-    weather: pd.DataFrame = field(default_factory=pd.DataFrame)  # each `variable`'s mean, `before` and `after`
+    weather: pd.DataFrame  # each `variable`'s mean, `before` and `after`
     adjustments: dict[str, float] = field(default_factory=dict)  # the mean of that part, by name
     members: pd.DataFrame | None = None  # of a total: each `series` and its `mean`, those that go its way first
     findings: Sequence[Finding] = ()
@@ -58,6 +58,19 @@ class Split(ShownAsPage):
     def largest(self) -> pd.Series:
         """The row at which the miss or the change is largest."""
         return self.table.iloc[self.table[self.kind].abs().argmax()]
+
+    @cached_property
+    def chief_part(self) -> str:
+        """The one that goes furthest the same way as the whole. A large one that works against it explains nothing."""
+        parts, way = (
+            {part: self.table[part].to_numpy() for part in self.parts},
+            np.sign(self.table[self.kind].to_numpy()),
+        )
+        added, rest = parts[ADJUSTMENTS], self.parts[-1]
+        if self.kind == "miss" and added.any():  # as far as adjustments came true, they and the rest cancel out
+            came_true = added * np.clip(-(parts[rest] @ added) / (added @ added), 0, 1)
+            parts |= {ADJUSTMENTS: added - came_true, rest: parts[rest] + came_true}
+        return max(parts, key=lambda part: parts[part] @ way)
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -151,7 +164,9 @@ class Questions:
         for variable in weather["variable"][weather["after"].isna()]:
             cause = f"No {variable} has been observed for {day}, so its forecast's error counts as the model's"
             findings.append(Finding("split-incomplete", cause, "Add it to the weather"))
-        causes[ADJUSTMENTS] = adjusted.reindex(table.index).to_numpy()
+        # What an adjustment adds is a difference of two loads, so the same one differs in its last digits.
+        rounding, added = 1e-9 * np.abs(table.to_numpy()).max(), adjusted.reindex(table.index).to_numpy()
+        causes[ADJUSTMENTS] = np.where(np.abs(added) > rounding, added, 0)
         causes[rest] = table[kind].to_numpy() - sum(causes.values())
         return Split(
             kind,
@@ -161,7 +176,7 @@ class Questions:
             pd.DataFrame({"time": table.index, **{name: table[name].to_numpy() for name in table}, **causes}),
             list(causes),
             weather,
-            self._named_adjustments(pair, table.index),
+            {name: mean for name, mean in self._named_adjustments(pair, table.index).items() if abs(mean) > rounding},
             members,
             findings,
         )
@@ -238,7 +253,7 @@ class Questions:
                 rows = rows[rows["time"].isin(times) & rows["name"].str.startswith("adjustment: ")]
                 for name, total in rows.groupby("name")["value"].sum().items():
                     means[name.removeprefix("adjustment: ")] += sign * total / len(times)
-        return {name: mean for name, mean in means.items() if mean}
+        return means
 
 
 def _known(times: pd.Index, **columns: pd.Series) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from wattfit.operations.morning import Morning
 from wattfit.report import splits, theme, words
 from wattfit.report.charts import Axis, Chart
 from wattfit.report.marks import Band, Dots, Line, Mark, Rule
-from wattfit.report.pages import Aside, Figure, Lead, Page, Section, Text, number
+from wattfit.report.pages import Aside, Figure, Lead, Page, Section, Table, Text, number
 from wattfit.report.scorecard import record_chart
 
 
@@ -18,7 +18,8 @@ def text(morning: Morning) -> Text:
     elif morning.briefings.overview is None:
         done = f"Issued {when}, from {'a new' if morning.refitted else 'the kept'} model."
     else:
-        done = f"Issued {when} for {morning.new_issues:,} series and totals, with {morning.refitted:,} refitted."
+        refitted = f"{morning.refitted:,}" if morning.refitted else "none"
+        done = f"Issued {when} for {morning.new_issues:,} series and totals, with {refitted} refitted."
     lines: Text = [done]
     if morning.issued == morning.briefings.issued:
         whose = "" if morning.briefings.overview is None else f"{first.series.name}: "
@@ -30,12 +31,13 @@ def text(morning: Morning) -> Text:
 
 def page(briefing: Briefing) -> Page:
     issue, change, miss = briefing.issue, briefing.change, briefing.miss
-    sections = [Section("The forecast", [_fan(briefing)])]
+    sections = [Section("The forecast", [_fan(briefing), *_intervals(briefing)])]
     if change:
         sections.append(Section("What changed", [splits.answer(change), *splits.blocks(change)]))
     if miss:
         heading = "Yesterday's miss" if (issue.issued.date() - miss.day).days == 1 else "The last miss with readings"
-        sections.append(Section(heading, [splits.answer(miss), *splits.blocks(miss)]))
+        day = [splits.courses(miss)] if len(miss.table) > 1 else []
+        sections.append(Section(heading, [splits.answer(miss), *day, *splits.blocks(miss)]))
     record = ["No forecast has been scored yet: a day is, once it has ended and its readings have come."]
     if len(briefing.record):
         record = [_record(briefing), record_chart(briefing.record, briefing.series.promise)]  # type: ignore[list-item]
@@ -104,6 +106,22 @@ def _figures(briefing: Briefing) -> list[Figure]:
             Figure("Running error", number(lately["error"], "%", 2), f"of the load, over {lately['days']:.0f} d")
         )
     return figures
+
+
+def _intervals(briefing: Briefing) -> list[Table]:
+    rows, series = briefing.on_day, briefing.series
+    if len(rows) < 2:
+        return []
+    frame = pd.DataFrame(
+        {
+            "From": rows["time"].dt.strftime("%H:%M"),
+            "Forecast": rows["forecast"],
+            "Low (5%)": rows["p5"],
+            "High (95%)": rows["p95"],
+        }
+    )
+    title = str(Axis(f"{words.day(briefing.day)} in figures", words.load_unit(series.unit, series.step)))
+    return [Table(title, frame, decimals=words.decimals(rows["p95"].abs().max()), folded=True)]
 
 
 def _fan(briefing: Briefing) -> Chart:

@@ -13,6 +13,7 @@ import pandas as pd
 from wattfit.errors import Finding, by_severity
 from wattfit.report import theme
 from wattfit.report.charts import Chart
+from wattfit.report.words import decimals
 from wattfit.report.words import number as number
 from wattfit.writing import PathLike, check_output, whole_file
 
@@ -42,18 +43,25 @@ class Table:
     caption: str = ""
     decimals: int | None = None
     named_rows: bool = False  # each row is about what its first cell names, so on a phone it can be a card
+    lined_up: bool = False  # the floats of a column share their decimals, as they always do in the terminal
+    folded: bool = False  # on a page, only its title shows until that is clicked
 
     @property
     def rows(self) -> list[list[str]]:
-        return [list(map(self._cell, row)) for row in self.frame.head(_MOST_ROWS).itertuples(index=False)]
+        columns = []
+        for _, column in self.frame.head(_MOST_ROWS).items():
+            places = decimals(column.abs().max()) if self.lined_up and column.dtype.kind == "f" else self.decimals
+            columns.append([self._cell(value, places) for value in column])
+        return list(map(list, zip(*columns, strict=True)))
 
-    def _cell(self, value: Any) -> str:
+    @staticmethod
+    def _cell(value: Any, places: int | None) -> str:
         if pd.isna(value):
             return "–"
         if isinstance(value, datetime):
             return f"{value:%Y-%m-%d %H:%M}"
-        if isinstance(value, float) and self.decimals is not None:
-            return f"{value:z,.{self.decimals}f}".replace("-", "−")
+        if isinstance(value, float) and places is not None:
+            return f"{value:z,.{places}f}".replace("-", "−")
         return number(value) if pd.api.types.is_number(value) else str(value)
 
 

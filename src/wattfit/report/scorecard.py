@@ -4,7 +4,7 @@ import pandas as pd
 
 from wattfit.report import theme, words
 from wattfit.report.charts import Axis, Chart
-from wattfit.report.marks import Bars, Dots, Line, Mark, Rule
+from wattfit.report.marks import Bars, Line, Mark, Rule
 from wattfit.report.pages import Aside, Figure, Lead, Page, Section, Table, Text, number
 from wattfit.tasks.drift import Promise
 from wattfit.tasks.scorecard import NAIVE, Scorecard
@@ -56,18 +56,15 @@ def page(card: Scorecard) -> Page:
 def record_chart(days: pd.DataFrame, promise: Promise | None) -> Chart:
     """Each day's error, from `daily_scores`."""
     load, when = days["mean_load"].mean() / 100 or float("nan"), pd.to_datetime(days["day"])
-    middles = when + pd.Timedelta(hours=12)
     if len(days) <= _MOST_NAMED:  # a time axis of a few days would be marked in hours
-        when = middles = [f"{day.day} {day:%b}" for day in when]
-    marks: list[Mark] = [
-        Bars(when, days["mae"] / load, label="Forecast", colour=theme.BLUE),
-        Dots(middles, days["naive_mae"] / load, label="Naive", colour=theme.GREY, opacity=1),
-    ]
+        when = [f"{day.day} {day:%b}" for day in when]
+    marks: list[Mark] = [Bars(when, days["mae"] / load, label="Forecast", colour=theme.BLUE)]
     if promise:
         marks.append(Rule(y=promise.error, label=words.capital(promise.source), colour=theme.VERMILION, dash=1))
-    return Chart(
-        "Each day's average miss", marks, Axis("Day"), Axis("Share of the mean load", "%", zero=True), height=190
-    )
+    naive = days["naive_mae"].mean() / load  # drawn, it would flatten the bars
+    caption = f"Taking the same time last week missed by {naive:.1f}% on average." if naive > 0 else ""
+    share = Axis("Share of the mean load", "%", zero=True)
+    return Chart("Each day's average miss", marks, Axis("Day"), share, height=190, caption=caption)
 
 
 def _span(card: Scorecard) -> str:
@@ -82,7 +79,7 @@ def _breakdowns(card: Scorecard) -> list[Table]:
 
 def _table(title: str, frame: pd.DataFrame) -> Table:
     names = {name: _HEADINGS.get(name, name.replace("_mae", " MAE")) for name in frame}
-    return Table(title, frame.dropna(axis=1, how="all").rename(columns=names))
+    return Table(title, frame.dropna(axis=1, how="all").rename(columns=names), lined_up="series" not in frame)
 
 
 def _small_print(card: Scorecard) -> list[str]:
@@ -91,4 +88,6 @@ def _small_print(card: Scorecard) -> list[str]:
         lines.append(
             f"A day ahead, {promise.source} missed by {promise.error:.1f}% of the load over {promise.days} days."
         )
-    return lines + ([f"{card.waiting:,} intervals have no reading, and were not scored."] if card.waiting else [])
+    return lines + (
+        [f"{card.waiting:,} intervals have no reading so far, and were not scored."] if card.waiting else []
+    )

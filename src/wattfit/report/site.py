@@ -87,15 +87,17 @@ def _overview_page(briefings: Briefings) -> Page:
     answer += f" {len(failed):,} could not be." if len(failed) else ""
     note = (
         "Change is since the last issue. Changes, misses and bias are in percent of the mean load, for forecasts a day "
-        "ahead. In band is the share of readings within the 90% band. Totals and the worst series have pages."
+        "ahead. In band is the share of readings within the 90% band. "
+        "Shaded rows have a warning. Totals and the worst series have pages."
     )
     return Page(title, answer, notes=[note])
 
 
 def _overview_rows(overview: pd.DataFrame, files: dict[str, str], step: pd.Timedelta) -> dict[str, Any]:
-    """Totals first, then the worst. A cell is its text, and the number that it sorts by."""
+    """The whole, the other totals, and then the worst. A cell is its text, and the number that it sorts by."""
     rows, shares = [], {name: heading for name, heading in _SHARES.items() if overview[name].notna().any()}
-    for row in overview.sort_values(["is_total", "error", "band"], ascending=False).to_dict("records"):
+    overview = overview.assign(is_first=overview["series"] == next(iter(files)))
+    for row in overview.sort_values(["is_first", "is_total", "error", "band"], ascending=False).to_dict("records"):
         when = row["peak_time"]
         cells = [(number(row["peak"], row["unit"]), row["peak"])]
         cells += [] if step.days else [("–", None) if pd.isna(when) else (f"{when:%H:%M}", when.timestamp())]

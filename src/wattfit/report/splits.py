@@ -35,6 +35,8 @@ def name(part: str) -> str:
 def answer(split: Split, amount: words.Amount = number) -> str:
     """What happened, and its largest cause."""
     mean, unit, day = split.mean, split.series.unit, words.day(split.day)
+    if split.kind == "change" and split.issued[-1].date() == split.day and not split.series.step.days:
+        day = f"the rest of {day}"
     size, typical = mean[split.kind], split.table[split.kind].abs().mean()
     if split.kind == "miss":
         share = _share(typical, split.table["actual"])
@@ -48,12 +50,9 @@ def answer(split: Split, amount: words.Amount = number) -> str:
         said = f"The forecast for {day} {'rose' if size > 0 else 'fell'} by {amount(abs(size), unit)}{share} on average"
     else:
         said = f"The forecast for {day} moved up and down, by {amount(typical, unit)} on average"
-    # The part that goes furthest the same way as the whole. A large one that works against it explains nothing.
-    way = np.sign(split.table[split.kind].to_numpy())
-    largest = max(split.parts, key=lambda part: split.table[part].to_numpy() @ way)
-    if largest == q.MEMBERS:
+    if split.chief_part == q.MEMBERS:
         return f"{said}, spread over many series."
-    return f"{said}. The largest part was {name(largest)}."
+    return f"{said}. The largest part was {name(split.chief_part)}."
 
 
 def text(split: Split) -> Text:
@@ -66,19 +65,22 @@ def text(split: Split) -> Text:
 def page(split: Split) -> Page:
     what = "Why the forecast missed" if split.kind == "miss" else "Why the forecast moved"
     title = f"{what}: {split.series.name}, {words.full_date(split.day)}"
-    sections = [Section("The day", [_courses(split)]), Section("Why", blocks(split))]
+    sections = [Section("The day", [courses(split)]), Section("Why", blocks(split))]
     return Page(title, answer(split), sections=sections, findings=split.findings)
 
 
 def blocks(split: Split) -> list[Chart | Table | str]:
-    return [*([_parts(split)] if len(split.table) > 1 else []), *_tables(split), _issues(split)]
+    return [_issues(split), *([_parts(split)] if len(split.table) > 1 else []), *_tables(split)]
 
 
 def _issues(split: Split) -> str:
     first, *second = (f"{words.short_day(each)} at {each:%H:%M}" for each in split.issued)
     if second:
         return f"From the issue of {first} to that of {second[0]}."
-    return f"Issued {first}. A part above 0 made the forecast too high."
+    said = f"Issued {first}. A part above 0 made the forecast too high, and in a mean, highs and lows offset."
+    if split.table[q.ADJUSTMENTS].any():
+        said += f" An adjustment that came true shows again in {name(split.parts[-1])}, with the other sign."
+    return said
 
 
 def _tables(split: Split) -> list[Table]:
@@ -93,7 +95,7 @@ def _tables(split: Split) -> list[Table]:
     if split.adjustments:
         named = pd.DataFrame(split.adjustments.items(), columns=["Adjustment", "Mean"])
         tables.append(Table(str(Axis("The adjustments", unit)), named, decimals=places))
-    if len(split.weather):
+    if (split.weather["before"] != split.weather["after"]).any():
         headings = ["Variable", *(("Forecast", "Observed") if split.kind == "miss" else ("Earlier", "Later"))]
         weather = split.weather.assign(variable=split.weather["variable"].str.replace("_", " ").map(words.capital))
         tables.append(Table("The day's mean weather", weather.set_axis(headings, axis=1), decimals=1))
@@ -128,13 +130,14 @@ def _parts(split: Split) -> Chart:
     return Chart(title, marks, y=Axis("Load", words.load_unit(split.series.unit, split.series.step)), height=190)
 
 
-def _courses(split: Split) -> Chart:
+def courses(split: Split) -> Chart:
     table, mark = split.table, Line if len(split.table) > 1 else Dots
     colours = {"forecast": theme.BLUE, "actual": theme.INK, "earlier": theme.GREY, "later": theme.BLUE}
     marks = [
         mark(table["time"], table[each], label=words.capital(each), colour=colours[each]) for each in table.columns[1:3]
     ]
-    return Chart("Load", marks, y=Axis("Load", words.load_unit(split.series.unit, split.series.step)))
+    title = "Forecast and actual" if split.kind == "miss" else "The two forecasts"
+    return Chart(title, marks, y=Axis("Load", words.load_unit(split.series.unit, split.series.step)), height=190)
 
 
 def _share(size: float, load: pd.Series) -> str:
