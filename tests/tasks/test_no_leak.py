@@ -85,3 +85,13 @@ def test_nothing_that_became_known_later_moves_the_answer(seed, verb):
     assert_frame_equal(answer(changed(issued, random)), plain, rtol=1e-9)
     if verb == "forecast":  # the same harm a day sooner does show
         assert not np.allclose(answer(changed(issued - pd.Timedelta(days=1), random))["forecast"], plain["forecast"])
+
+
+@pytest.mark.parametrize(("day", "count"), [("2024-06-20", 0), ("2024-07-02", 1), ("2024-07-08", 0), ("2024-08-01", 1)])
+def test_an_exclusion_of_the_hours_forecast_says_that_it_changes_nothing(day, count):
+    exclude = pd.DataFrame({"start": [day], "end": [day]})
+    history = wattfit.read(wattfit.simulate("2024-05-20", "2024-07-10"), timezone="America/New_York", exclude=exclude)
+
+    findings = wattfit.forecast(history, issued="2024-07-01 10:00").summary()["findings"]
+
+    assert [finding.code for finding in findings].count("exclusion-ahead") == count

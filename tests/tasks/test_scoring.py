@@ -134,3 +134,15 @@ def test_drift_is_seldom_a_false_alarm_and_is_seen_when_real():
     assert len(found["same"]) <= 1
     assert min(found["worse"].count("error-drift"), found["worse"].count("coverage-drift")) >= 13
     assert found["biased"].count("bias-drift") >= 13
+
+
+@pytest.mark.parametrize(("options", "is_doubted"), [((), True), (("--forecast-unit", "MWh"), False)])
+def test_quarter_hours_of_energy_are_not_taken_for_power_in_silence(score, options, is_doubted):
+    quarters = TRUTH[:48].loc[np.arange(48).repeat(4)]
+    times = quarters["time"] + pd.to_timedelta(np.tile([0, 15, 30, 45], 48), "min")
+    write_table(pd.DataFrame({"time": times, "forecast": quarters["load_mw"] / 4}), "bid.csv")
+
+    said = score("bid.csv", *options)
+
+    assert ("forecast-unit-doubtful" in [finding["code"] for finding in said["findings"]]) == is_doubted
+    assert (said["mae"] < 1e-6) != is_doubted

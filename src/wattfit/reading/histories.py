@@ -20,7 +20,7 @@ from wattfit.reading.grids.loads import gap_findings, in_unit
 from wattfit.reading.grids.meters import Meter, net_load, unused_channels, wanted_meters
 from wattfit.reading.grids.weather import Weather, gather, prepared
 from wattfit.reading.options import ReadKeywords, ReadOptions, Source, listed
-from wattfit.reading.periods import read_periods
+from wattfit.reading.periods import exclusion_ahead, read_periods
 from wattfit.reading.quantities.columns import Role
 from wattfit.reading.quantities.tracks import Track
 from wattfit.reading.table import some_of
@@ -231,10 +231,7 @@ def _spans(sources: Source, options: ReadOptions, zone: str | None) -> Ints:
 
 def _exclusions_ahead(history: History, spans: Ints, grid: Grid) -> list[Finding]:
     ahead = spans[0][spans[0] >= history.read_until.timestamp()] if spans.size else ()
-    if not len(ahead):
-        return []
-    cause = f"the period to exclude from {local(min(ahead), grid.zone)} is after the last reading, and changes nothing"
-    return [Finding("exclusion-ahead", cause, "To forecast a known change, give it in `adjustments`")]
+    return [exclusion_ahead(local(min(ahead), grid.zone))] if len(ahead) else []
 
 
 def _histories(meters: list[_Meter], shared: list[Track], grid: Grid, options: ReadOptions) -> Iterator[History]:

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from wattfit.arrays import Floats
+from wattfit.errors import Finding
 from wattfit.reading import vocabulary as say
 from wattfit.reading.files.opening import open_source
 from wattfit.reading.options import ReadOptions, Source
@@ -102,3 +103,8 @@ def _read_ends(
     naive = to_times((wall - np.nan_to_num(offset)).astype(np.int64), None)
     times = [time if np.isnan(ahead) else time.tz_localize("UTC") for time, ahead in zip(naive, offset, strict=True)]
     return times[:count], times[count:]
+
+
+def exclusion_ahead(start: str) -> Finding:
+    cause = f"the period to exclude from {start} is after the last reading, and changes nothing"
+    return Finding("exclusion-ahead", cause, "To forecast a known change, give it in `adjustments`")

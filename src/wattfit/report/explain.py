@@ -13,6 +13,7 @@ from wattfit.tasks.comparison import Comparison
 from wattfit.tasks.explain import Explanation
 
 _NAMES = {
+    "per": "the change in the number of units",
     "weekday": "the day of the week",
     "holiday": "the holiday",
     "season": "the time of year",

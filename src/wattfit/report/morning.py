@@ -79,32 +79,20 @@ def _record(briefing: Briefing) -> str:
 
 
 def _figures(briefing: Briefing) -> list[Figure]:
-    peak, unit, change, miss, lately = (
-        briefing.peak,
-        briefing.series.unit,
-        briefing.change,
-        briefing.miss,
-        briefing.lately,
-    )
-    figures = [] if peak is None else [Figure("Peak", number(peak["forecast"], unit), words.short_day(briefing.day))]
-    if change:
-        figures.append(
-            Figure(
-                "Since the last issue",
-                words.signed(change.mean["change"], unit),
-                f"mean of {words.short_day(change.day)}",
-            )
-        )
-    if miss:
-        figures.append(
-            Figure(
-                "Last miss", number(miss.table["miss"].abs().mean(), unit, 3), f"mean of {words.short_day(miss.day)}"
-            )
-        )
-    if lately is not None:
-        figures.append(
-            Figure("Running error", number(lately["error"], "%", 2), f"of the load, over {lately['days']:.0f} d")
-        )
+    unit, is_daily, figures = briefing.series.unit, briefing.series.step.days, []
+    mean_of = "" if is_daily else "mean of "
+    if (peak := briefing.peak) is not None:
+        value = number(peak["forecast"], unit)
+        figures.append(Figure("Forecast" if is_daily else "Peak", value, words.short_day(briefing.day)))
+    if change := briefing.change:
+        value = words.signed(change.mean["change"], unit)
+        figures.append(Figure("Since the last issue", value, mean_of + words.short_day(change.day)))
+    if miss := briefing.miss:
+        value = number(miss.table["miss"].abs().mean(), unit, 3)
+        figures.append(Figure("Last miss", value, mean_of + words.short_day(miss.day)))
+    if lately := briefing.lately:
+        value = number(lately["error"], "%", 2)
+        figures.append(Figure("Running error", value, f"of the load, over {lately['days']:.0f} d"))
     return figures
 
 

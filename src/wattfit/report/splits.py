@@ -38,16 +38,20 @@ def answer(split: Split, amount: words.Amount = number) -> str:
     if split.kind == "change" and split.issued[-1].date() == split.day and not split.series.step.days:
         day = f"the rest of {day}"
     size, typical = mean[split.kind], split.table[split.kind].abs().mean()
+    on_average = " on average" * (len(split.table) > 1)
     if split.kind == "miss":
         share = _share(typical, split.table["actual"])
-        said = f"On {day} the forecast missed by {amount(typical, unit)}{share} on average"
+        said = f"On {day} the forecast missed by {amount(typical, unit)}{share}{on_average}"
         if abs(size) > typical / 2:
-            said += f", {'always' if np.isclose(abs(size), typical) else 'mostly'} too {'high' if size > 0 else 'low'}"
+            often = on_average and ("always " if np.isclose(abs(size), typical) else "mostly ")
+            said += f", {often}too {'high' if size > 0 else 'low'}"
     elif not typical:
         return f"The forecast for {day} did not move."
     elif abs(size) > typical / 2:
         share = _share(abs(size), split.table["earlier"])
-        said = f"The forecast for {day} {'rose' if size > 0 else 'fell'} by {amount(abs(size), unit)}{share} on average"
+        said = (
+            f"The forecast for {day} {'rose' if size > 0 else 'fell'} by {amount(abs(size), unit)}{share}{on_average}"
+        )
     else:
         said = f"The forecast for {day} moved up and down, by {amount(typical, unit)} on average"
     if split.chief_part == q.MEMBERS:
@@ -77,7 +81,8 @@ def _issues(split: Split) -> str:
     first, *second = (f"{words.short_day(each)} at {each:%H:%M}" for each in split.issued)
     if second:
         return f"From the issue of {first} to that of {second[0]}."
-    said = f"Issued {first}. A part above 0 made the forecast too high, and in a mean, highs and lows offset."
+    said = f"Issued {first}. A part above 0 made the forecast too high."
+    said += " In a mean, highs and lows offset." * (len(split.table) > 1)
     if split.table[q.ADJUSTMENTS].any():
         said += f" An adjustment that came true shows again in {name(split.parts[-1])}, with the other sign."
     return said

@@ -15,6 +15,7 @@ from wattfit.model import Outlook
 from wattfit.model.calibration import YEAR
 from wattfit.notebook import ShownAsPage
 from wattfit.reading.options import Source
+from wattfit.reading.periods import exclusion_ahead
 from wattfit.tasks.amounts import InUnit
 from wattfit.tasks.fit import saved_for
 from wattfit.tasks.handover import findings_for, hand_over
@@ -37,7 +38,8 @@ class Forecast(ShownAsPage):
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        return *self.outlook.findings, *findings_for(self.history.step, self.results.unit, self.request)
+        about_table = findings_for(self.history.step, self.results.unit, self.request)
+        return *self.outlook.findings, *_exclusions_ahead(self.outlook), *about_table
 
     @cached_property
     def results(self) -> InUnit:
@@ -149,6 +151,15 @@ def outlook_for(history: History, request: Ahead, context: Context) -> Outlook:
     return forecaster.outlook(
         history, request.issued, days=request.days, until=request.until, high=request.high, low=request.low
     )
+
+
+def _exclusions_ahead(outlook: Outlook) -> list[Finding]:
+    """Reading finds a period after the last reading. With an earlier `issued`, one may begin in the hours forecast."""
+    history = outlook.observed.history
+    if history.excluded is None or any(finding.code == "exclusion-ahead" for finding in history.findings):
+        return []
+    starts = np.intersect1d(np.flatnonzero(history.excluded[1:] & ~history.excluded[:-1]) + 1, outlook.rows)
+    return [exclusion_ahead(f"{history.times[row]:%Y-%m-%d %H:%M}") for row in starts[:1]]
 
 
 def _total(total: Sum, request: ForecastRequest, limit: str | None) -> Outcome:

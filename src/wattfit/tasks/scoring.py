@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from wattfit.data import History
+from wattfit.data import HOUR, History
 from wattfit.data.dates import local_day
 from wattfit.data.days import day_date
 from wattfit.data.resampling import interval_ends, resample
@@ -24,6 +24,7 @@ from wattfit.tasks.verbs import takes
 from wattfit.units import is_energy
 
 _OTHER_UNIT = 30  # a forecast so many times too large or small is no error of forecasting
+_POWER_OR_ENERGY = 1.8  # the same, where it has no unit and its step makes those two differ
 _SHIFT_GAIN = 0.6  # moved by one interval, a forecast whose error falls to this share of itself is labelled otherwise
 
 
@@ -92,7 +93,8 @@ def scorecard(
     scored = rows.dropna(subset="actual").sort_values(["time", "issued"], ignore_index=True)
     if scored.empty:
         return None
-    findings = _misreadings(scored, actual, source)
+    may_be_energy = history.unit and any(each.unit is None and each.step not in (None, HOUR) for each in forecasts)
+    findings = _misreadings(scored, actual, source, _POWER_OR_ENERGY if may_be_energy else _OTHER_UNIT)
     scored = results.table(scored.drop(columns="lead_days")).assign(lead_days=scored["lead_days"])
     names = [NAIVE, *others, *(name for name, _ in rivals)]
     card = Scorecard(history.name, scored, names, results.unit, len(rows) - len(scored), promise)
@@ -187,11 +189,11 @@ def _at_same_lead(rival: pd.DataFrame, rows: pd.DataFrame) -> np.ndarray:
     return np.asarray(wanted.merge(theirs[[*keys, "forecast"]], how="left")["forecast"], dtype=float)
 
 
-def _misreadings(scored: pd.DataFrame, actual: pd.Series, source: str) -> list[Finding]:
+def _misreadings(scored: pd.DataFrame, actual: pd.Series, source: str, doubtful_ratio: float) -> list[Finding]:
     """A file of forecasts seldom states its unit, or which end of an interval its times name."""
     forecast, read = scored["forecast"], scored["actual"]
     sizes = forecast.abs().mean(), read.abs().mean()
-    if min(sizes) > 0 and max(sizes) > _OTHER_UNIT * min(sizes):
+    if min(sizes) > 0 and max(sizes) > doubtful_ratio * min(sizes):
         cause = f"The forecasts in {source} average {sizes[0]:,.4g} and the readings {sizes[1]:,.4g}"
         return [Finding("forecast-unit-doubtful", cause, "If their units differ, pass `forecast_unit` and `unit`")]
     for shift, way in ((1, "ends, pass `forecast_labels=end`"), (-1, "ends in the readings, pass `labels=end`")):
