@@ -117,7 +117,8 @@ def mean_of_known(values: Floats, axis: int | tuple[int, ...], at_least: float =
 def quantiles_of_known(values: Floats, levels: list[float], at_least: int = 1) -> Floats:
     """The nearest known value to each level along the last axis, levels first. Many times as fast as `nanquantile`."""
     size = values.shape[-1]
-    ordered = np.sort(values, axis=-1).reshape(-1, size)
+    ordered = np.array(values, order="C").reshape(-1, size)  # `np.sort` would keep a slower layout
+    ordered.sort()
     found = ordered.T[[round(level * (size - 1)) for level in levels]]
     if len(holed := np.isnan(ordered[:, -1]).nonzero()[0]):  # NaN sorts last
         counts = np.isnan(ordered[holed]).argmax(1)

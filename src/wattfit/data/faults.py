@@ -69,8 +69,8 @@ class Cleaning:
         return self._found.once("verdicts", [levels], lambda: self._verdicts(levels))
 
     def _change_points(self) -> ChangePoints:
-        trusted_days = np.nansum(self._grid.arrange(self._trusted.astype(float)).values, 1) > 0
-        return ChangePoints(self._grid.arrange(self._load), trusted_days)
+        load, rows = self._grid.arrange(self._load), np.flatnonzero(self._trusted)
+        return ChangePoints(load, np.bincount(self._grid.day[rows] - load.first, minlength=len(load.values)) > 0)
 
     def _verdicts(self, levels: Levels) -> tuple[Ints, Flags]:
         grid, faults = self._grid, np.zeros(len(self._load), np.int64)

@@ -31,7 +31,8 @@ def dead_readings(load: Floats, grid: DayGrid) -> Flags:
     values, day = load[rows], grid.day[rows] - grid.day[rows[0]]
     starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
     lengths, level = np.diff(starts, append=len(values)), values[starts]
-    falls = day[starts[(level <= 0) & (np.sign(level) != np.roll(np.sign(level), 1))]]
+    low = np.flatnonzero(level <= 0)
+    falls = day[starts[low[np.sign(level[low]) != np.sign(level[low - 1])]]]
     runs = np.flatnonzero((lengths > 1) | (level == 0))
     starts, lengths, level = starts[runs], lengths[runs], level[runs]
     if not len(starts):
@@ -73,75 +74,101 @@ class Outliers:
 
 def find_outliers(load: Floats, expected: Flags, grid: DayGrid) -> Outliers:
     """`expected` marks where the load may well jump."""
-    weeks, size = _Weeks(load, grid), np.abs(load)
-    read = np.maximum.accumulate(np.where(np.isnan(load), 0, np.arange(len(load))))
+    gaps = np.isnan(load)
+    read = np.maximum.accumulate(np.where(gaps, 0, np.arange(len(load))))
     steps = load - np.r_[np.nan, load[read[:-1]]]
-    (low, high), (step_low, step_high) = weeks.usual_range(load, grid.slots // 24), weeks.usual_range(steps, 0)
-    nearest = np.clip(load, low, high)
-    outside, jump = load - nearest, steps - np.clip(steps, step_low, step_high)
-    bottom, middle, top = weeks.over_the_year(load, {0: 0.25, 0.5: 0.5, 1: 0.75})
-    top = np.maximum(top, -bottom)
-    (surprise,) = weeks.over_the_year(np.abs(jump), {0.98: 0.5})
-    # The sum of many customers moves in small steps that follow the clock. It can't jump, however often it seems to.
-    (noise,), (stride,) = (
-        weeks.over_the_year(np.abs(each), {0.5: 0.5}) for each in (steps - (step_low + step_high) / 2, steps)
-    )
-    smooth = (noise < _SMOOTH * middle) & (noise < 0.7 * stride)
-    surprise = np.maximum(np.where(smooth, np.minimum(surprise, 3 * noise), surprise), 0.02 * np.abs(nearest))
+    norms = _Norms(load, steps, grid)
+    (low, step_low), (high, step_high) = norms.ranges.reshape(2, 2, -1).take(norms.week_slot, axis=-1)
+    outside, jump = load - np.clip(load, low, high), steps - np.clip(steps, step_low, step_high)
 
-    after_gap, limit = np.r_[True, np.isnan(load[:-1])], _JUMP * surprise + (step_high - step_low)
-    starts = (np.abs(jump) > limit) & (np.sign(jump) * outside > limit / 2) & ~expected
-    new_day = (grid.slot[: len(load)] == 0) & (np.abs(steps) < 0.8 * np.minimum(load, load - steps))  # as on a holiday
-    starts &= ~new_day & (~after_gap | (np.abs(outside) > limit))
-    jumped = _until_back(starts, jump, outside, _JUMP_DAYS * grid.slots) & ~np.isnan(load)
-    jumped |= smooth & ~expected & (np.abs(outside) > limit) & ((load > 3 * high) | (load < low / 3)) & (bottom > 0)
-    plausible = (size < 100 * top) & (size >= bottom / 100)
-    far_above = (size > _FAR * top) & (top > 0) & (np.abs(outside) > limit) & ~(expected & plausible)
+    # Nearly all readings are too close to the usual for any of the rules below, which are spared them.
+    near = _SHORTFALL * norms.surprise[norms.week]
+    rows = np.flatnonzero((np.abs(jump) > near) | (np.abs(outside) > near) | (np.abs(load) < low / _FAR))
+    own, own_steps, own_outside, own_jump, low, high = (each[rows] for each in (load, steps, outside, jump, low, high))
+    bottom, top, smooth, surprise = (
+        each[norms.week[rows]] for each in (norms.bottom, norms.top, norms.smooth, norms.surprise)
+    )
+    surprise, size = np.maximum(surprise, 0.02 * np.abs(np.clip(own, low, high))), np.abs(own)
+    after_gap, limit = gaps[rows - 1] | (rows == 0), _JUMP * surprise + (step_high[rows] - step_low[rows])
+    is_far, sudden = np.abs(own_outside) > limit, ~expected[rows]
+
+    def flags(of_rows: Flags) -> Flags:
+        found = np.zeros(len(load), bool)
+        found[rows] = of_rows
+        return found
+
+    starts = (np.abs(own_jump) > limit) & (np.sign(own_jump) * own_outside > limit / 2) & sudden
+    new_day = (grid.slot[rows] == 0) & (np.abs(own_steps) < 0.8 * np.minimum(own, own - own_steps))  # as on a holiday
+    starts &= ~new_day & (~after_gap | is_far)
+    jumped = _until_back(flags(starts), jump, outside, _JUMP_DAYS * grid.slots) & ~gaps
+    jumped |= flags(smooth & sudden & is_far & ((own > 3 * high) | (own < low / 3)) & (bottom > 0))
+    plausible = norms.is_plausible(load, rows)
+    far_above = (size > _FAR * top) & (top > 0) & is_far & (sudden | ~plausible)
     far_below = size < np.minimum(bottom, low) / _FAR
-    odd = _unprecedented(jumped | far_above | far_below, load, outside, plausible, smooth, grid)
+    odd = _unprecedented(jumped | flags(far_above | far_below), load, outside, norms, grid)
 
     # A meter with a wide range, such as a home's, may really use ten times its usual peak.
     larger = far_above & (~plausible | smooth | (top < _FAR * bottom))
-    smaller = far_below & (load > low / 2000) & (load < high / 500)
-    short = (jump < -_SHORTFALL * surprise) & (jump < -0.05 * load) & (load > 0) & ~after_gap & ~expected
-    return Outliers((jumped | far_above) & odd, far_below & odd, (larger | smaller) & odd, short)
+    smaller = far_below & (own > low / 2000) & (own < high / 500)
+    short = (own_jump < -_SHORTFALL * surprise) & (own_jump < -0.05 * own) & (own > 0) & ~after_gap & sudden
+    return Outliers(
+        (jumped | flags(far_above)) & odd, flags(far_below) & odd, flags(larger | smaller) & odd, flags(short)
+    )
 
 
-class _Weeks:
-    """Statistics that are renewed each calendar week, so that no verdict depends on where a file begins."""
+class _Norms:
+    """What is usual, by week. It is renewed each calendar week, so that no verdict depends on where a file begins."""
 
-    def __init__(self, load: Floats, grid: DayGrid) -> None:
-        self._grid, self._first_week = grid, grid.first_day // 7
-        self._week = grid.day[: len(load)] // 7 - self._first_week
-        self._week_slot = self._week * grid.slots + grid.slot[: len(load)]
-        self._first_read = int(grid.day[np.argmax(~np.isnan(load))])
+    def __init__(self, load: Floats, steps: Floats, grid: DayGrid) -> None:
+        self.week = grid.day[: len(load)] // 7 - grid.first_day // 7
+        self.week_slot = self.week * grid.slots + grid.slot[: len(load)]
+        start, self._count = grid.first_day // 7 * 7, int(self.week[-1]) + 1
+        self._first_read = int(grid.day[np.argmax(~np.isnan(load))]) - start
+        stop = start + max(7 * self._count, self._first_read + LEAST_DAYS)
+        days = np.array([grid.arrange(each).between(start, stop) for each in (load, steps)])
+        self.ranges = self._usual_ranges(days)
 
-    def usual_range(self, values: Floats, slack: int) -> Floats:
-        """The 15th and 85th percentiles at each value's time of day, over the three weeks before its own.
+        load, steps = days[:, : 7 * self._count].reshape(2, self._count, 7, -1)
+        step_low, step_high = self.ranges[:, 1, :, None]
+        jump, off_middle = steps - np.clip(steps, step_low, step_high), steps - (step_low + step_high) / 2
+        weekly = [
+            quantiles_of_known(values.reshape(self._count, -1), levels)
+            for values, levels in (
+                (load, [0, 0.5, 1]),
+                (np.abs(jump), [0.98]),
+                (np.abs(off_middle), [0.5]),
+                (np.abs(steps), [0.5]),
+            )
+        ]
+        lower, middle, upper = self._over_the_year(np.concatenate(weekly))
+        self.bottom, self.top = lower[0], np.maximum(upper[2], -lower[0])
+        _, level, _, surprise, noise, stride = middle
+        # The sum of many customers moves in small steps that follow the clock. It can't jump, whatever it seems to do.
+        self.smooth = (noise < _SMOOTH * level) & (noise < 0.7 * stride)
+        self.surprise = np.where(self.smooth, np.minimum(surprise, 3 * noise), surprise)
 
-        The range takes in those of `slack` slots earlier and later: lights go on a little sooner each week.
+    def is_plausible(self, load: Floats, rows: Ints) -> Flags:
+        size, weeks = np.abs(load[rows]), self.week[rows]
+        return np.asarray((size < 100 * self.top[weeks]) & (size >= self.bottom[weeks] / 100))
+
+    def _usual_ranges(self, days: Floats) -> Floats:
+        """The 15th and 85th percentiles over the three weeks before each: (those two, load and steps, weeks, slots).
+
+        The load's range takes in those of an hour earlier and later: lights go on a little sooner each week.
         """
-        first, grid = self._first_read, self._grid
-        starts = np.maximum(7 * (self._first_week + np.arange(self._week[-1] + 1)) - LEAST_DAYS, first) - first
-        days = grid.arrange(values).between(first, first + int(starts[-1]) + LEAST_DAYS).astype(np.float32)
-        recent = sliding_window_view(days, LEAST_DAYS, axis=0)[starts]
-        ends = quantiles_of_known(recent, [0.15, 0.85], at_least=4)
-        for end, outermost in zip(ends, (np.fmin, np.fmax), strict=True) if slack else ():
-            others = outermost(np.roll(end, slack, 1), np.roll(end, -slack, 1))
+        starts = np.maximum(7 * np.arange(self._count) - LEAST_DAYS, self._first_read)
+        recent = sliding_window_view(days.astype(np.float32), LEAST_DAYS, axis=1)[:, starts]
+        ends, hour = quantiles_of_known(recent, [0.15, 0.85], at_least=4), days.shape[-1] // 24
+        for end, outermost in zip(ends[:, 0], (np.fmin, np.fmax), strict=True) if hour else ():
+            others = outermost(np.roll(end, hour, 1), np.roll(end, -hour, 1))
             outermost(end, others, out=end, where=~np.isnan(end))
-        return np.asarray(ends.reshape(2, -1).take(self._week_slot, axis=1))
+        return ends
 
-    def over_the_year(self, values: Floats, levels: dict[float, float]) -> Floats:
-        """For each of `levels`: that quantile of each week's values, then its own over the year before.
-
-        The result is (levels, values).
-        """
-        count, start = self._week[-1] + 1, 7 * self._first_week
-        weekly = self._grid.arrange(values).between(start, start + 7 * count).reshape(count, -1)
-        weekly = np.hstack([np.full((len(levels), 52), np.nan), quantiles_of_known(weekly, list(levels))])
-        weeks = np.maximum(np.arange(count), min((self._first_read + LEAST_DAYS - start) // 7, count))
-        years = quantiles_of_known(weekly[:, weeks[:, None] + np.arange(52)], list(levels.values()))
-        return np.asarray(years.diagonal().T.take(self._week, axis=1))
+    def _over_the_year(self, weekly: Floats) -> Floats:
+        """The quartiles of each row over the year before each week: (quartiles, rows, weeks)."""
+        padded = np.hstack([np.full((len(weekly), 52), np.nan), weekly])
+        weeks = np.maximum(np.arange(self._count), min((self._first_read + LEAST_DAYS) // 7, self._count))
+        return quantiles_of_known(sliding_window_view(padded, 52, axis=1)[:, weeks], [0.25, 0.5, 0.75])
 
 
 def _until_back(starts: Flags, jump: Floats, outside: Floats, longest: int) -> Flags:
@@ -157,9 +184,7 @@ def _until_back(starts: Flags, jump: Floats, outside: Floats, longest: int) -> F
     return found
 
 
-def _unprecedented(
-    suspects: Flags, load: Floats, outside: Floats, plausible: Flags, smooth: Flags, grid: DayGrid
-) -> Flags:
+def _unprecedented(suspects: Flags, load: Floats, outside: Floats, norms: _Norms, grid: DayGrid) -> Flags:
     """The suspects that are not a new level, a regular state, or an event that has come twice before at that hour."""
     rows, odd = np.flatnonzero(suspects), suspects.copy()
     if not len(rows):
@@ -173,12 +198,13 @@ def _unprecedented(
         past = np.arange(max(first, day - _YEAR), min(max(day, first + LEAST_DAYS), len(table)))
         past = past[past != day]
         slots, near = grid.slot[part], 0.4 * np.abs(outside[part])
+        plausible, smooth = norms.is_plausible(load, part), norms.smooth[norms.week[part[0]]]
         alike = np.abs(table[past[:, None], slots] - outside[part]) < near
         as_high = np.abs(loads[past[-56:, None], slots] - load[part]) < near
-        as_high[:-LEAST_DAYS] &= plausible[part] & ~smooth[part]
+        as_high[:-LEAST_DAYS] &= plausible & ~smooth
         # Lone faults strike at any hour, so on a smooth meter precedents count only beyond what chance would give.
-        chance = 3 * smooth[part[0]] * lone[past].sum()
+        chance = 3 * smooth * lone[past].sum()
         lasting = as_high.sum(0) > NEW_LEVEL_DAYS + chance * LEAST_DAYS / max(len(past), 1)
         regular = alike.sum(0) > max(NEW_LEVEL_DAYS, len(past) / 20) + chance
-        odd[part] = ~(lasting | regular | (plausible[part] & (alike[brief[past]].sum(0) >= 2 + chance)))
+        odd[part] = ~(lasting | regular | (plausible & (alike[brief[past]].sum(0) >= 2 + chance)))
     return odd
