@@ -5,6 +5,7 @@ earlier ones alone.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -157,7 +158,7 @@ class _Norms:
         The load's range takes in those of an hour earlier and later: lights go on a little sooner each week.
         """
         starts = np.maximum(7 * np.arange(self._count) - LEAST_DAYS, self._first_read)
-        recent = sliding_window_view(days.astype(np.float32), LEAST_DAYS, axis=1)[:, starts]
+        recent: Any = sliding_window_view(days.astype(np.float32), LEAST_DAYS, axis=1)[:, starts]
         ends, hour = quantiles_of_known(recent, [0.15, 0.85], at_least=4), days.shape[-1] // 24
         for end, outermost in zip(ends[:, 0], (np.fmin, np.fmax), strict=True) if hour else ():
             others = outermost(np.roll(end, hour, 1), np.roll(end, -hour, 1))
