@@ -82,3 +82,15 @@ def test_a_metered_parent_is_reconciled_and_bid_in_quarter_hours(utility):
     moved = utility.query("SELECT * FROM forecasts JOIN wattfit_extras USING (issue_id, time)")
     assert set(moved["name"]) == {"reconciliation"}
     np.testing.assert_allclose(moved["rest"], moved["value"], atol=1e-5)
+
+
+def test_the_last_miss_of_a_meter_that_went_dead_is_a_share_of_its_usual_load(utility):
+    load = utility.load
+    dead = load["load_mw"].where(load["time"] < utility.at("2024-11-12"), 0.1)
+    utility.load = pd.concat([load.assign(series="live"), load.assign(series="dead", load_mw=dead)])
+    *_, morning = (utility.morning(f"2024-11-{day} 10:00") for day in (10, 11, 13))
+
+    misses = morning.briefings.overview.set_index("series")["last_error"]
+    means = load.groupby(load["time"].dt.strftime("%m-%d"))["load_mw"].mean()
+    assert misses["live"] < 5
+    assert misses["dead"] == pytest.approx(100 * means["11-12"] / (means["11-11"] / 2), rel=0.05)

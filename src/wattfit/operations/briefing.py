@@ -152,6 +152,7 @@ def _overview(
     days = database.scores(today - timedelta(days=1), WINDOW_DAYS, ids).query("lead_days == 1")
     lately = measures_by(days, days["series_id"])
     last = days[days["day"] == days["day"].max()] if len(days) else days
+    usual_load = days.groupby("series_id")["mean_load"].mean()  # the last day's own may be next to nothing
     drifts = {
         name: drift_from(each.promise, now)
         for name, each, now in zip(series, series.values(), lately.reindex(ids).to_dict("records"), strict=True)
@@ -166,7 +167,7 @@ def _overview(
             "peak_time": peaks.set_index("series_id")["time"].reindex(ids),
             "change": (100 * means["moved"] / means["size"]).reindex(ids),
             "band": (100 * means["band"] / means["size"]).reindex(ids),
-            "last_error": measures_by(last, last["series_id"])["error"].reindex(ids),
+            "last_error": (100 * last.set_index("series_id")["mae"] / usual_load).reindex(ids),
             **{name: lately[name].reindex(ids) for name in ("error", "bias", "coverage")},
             "warnings": [
                 ", ".join(

@@ -58,6 +58,8 @@ def record_chart(days: pd.DataFrame, promise: Promise | None) -> Chart:
     load, when = days["mean_load"].mean() / 100 or float("nan"), pd.to_datetime(days["day"])
     if len(days) <= _MOST_NAMED:  # a time axis of a few days would be marked in hours
         when = [f"{day.day} {day:%b}" for day in when]
+    else:
+        when -= pd.Timedelta(hours=12)  # a date's mark is then under the middle of its bar
     marks: list[Mark] = [Bars(when, days["mae"] / load, label="Forecast", colour=theme.BLUE)]
     if promise:
         marks.append(Rule(y=promise.error, label=words.capital(promise.source), colour=theme.VERMILION, dash=1))

@@ -84,7 +84,8 @@ def _issues(split: Split) -> str:
     said = f"Issued {first}. A part above 0 made the forecast too high."
     said += " In a mean, highs and lows offset." * (len(split.table) > 1)
     if split.table[q.ADJUSTMENTS].any():
-        said += f" An adjustment that came true shows again in {name(split.parts[-1])}, with the other sign."
+        where = name(q.MODEL) if q.MODEL in split.parts else "its series' part"
+        said += f" An adjustment that came true shows again in {where}, with the other sign."
     return said
 
 
