@@ -14,6 +14,7 @@ import wattfit
 from wattfit.data.days import day_number
 from wattfit.model.calendar import Calendar
 from wattfit.model.cycles import CYCLES, EID_AL_FITR, Recurrence
+from wattfit.model.recurring import recurrences
 
 YEARS = range(2019, 2025)
 
@@ -71,6 +72,16 @@ def test_what_happened_once_or_on_other_dates_is_not_expected_again(table, seed)
     firsts = [date(2020, 3, 9), date(2021, 6, 14), date(2022, 10, 3), date(2023, 8, 7)]
     history, _ = plant(table, stretches(firsts, 0, 7), seed)
     assert wattfit.Forecaster("none").fit(history).model.design.calendar.recurring == ()
+
+
+def test_odd_days_that_line_up_by_luck_are_seldom_expected_again():
+    days = 17_000 + np.arange(3 * 364)
+    found = 0
+    for random in map(np.random.default_rng, range(20)):
+        closed = (random.random(len(days)) < 0.05) * random.uniform(0.3, 1, len(days))
+        load = 0.3 * ((days + 3) % 7 < 5) * (1 - closed) + random.normal(0, 0.015, len(days))
+        found += len(recurrences(Calendar(), load[:, None], np.full((len(days), 1), np.nan), days[0]))
+    assert found <= 8
 
 
 def test_one_holiday_among_many_is_learned_in_full(table):

@@ -19,6 +19,9 @@ _LENGTHS = np.array([1, 2, 3, 4, 5, 7, 10, 14, 21, 30, 42, 56, 77])  # in days: 
 _FLANK_DAYS = 10
 _PARTS_OF_DAY = (0, 7 / 24, 18 / 24)  # a festival may raise the night's load as it lowers the day's
 _LEAST_SCORE = np.array([np.inf, np.inf, 4.5, 3.0, 2.3, 2.0])  # in standard deviations, by the years that show it
+# A meter with many odd days has some that line up by luck, in one kind of year or another. These are the most such
+# matches to expect: fewer of the years that fewer places keep.
+_MOST_BY_LUCK = {"date": 0.1, "week": 0.03, "Easter": 0.03, "Islamic": 0.005, "Chinese": 0.005}
 _MOST = 6  # each costs two columns
 
 
@@ -63,11 +66,20 @@ def _best(residuals: Floats, first_day: int, lengths: Ints) -> _Found | None:
         places[(places < 0) | (places > days)] = days
         by_year = scores[part, length, places] * np.sign(scores[part, length, day])
         years = np.minimum((~np.isnan(by_year)).sum(0), len(_LEAST_SCORE) - 1)
-        gain = np.where(np.fmin.reduce(by_year) > _LEAST_SCORE[years], gains[length, places].sum(0), 0)
-        if gain.any():
-            top = int(gain.argmax())
-            found.append(_Found(gain[top], Recurrence(cycle, int(first[top]), int(lengths[length[top]]))))
+        kept = np.flatnonzero(np.fmin.reduce(by_year) > _LEAST_SCORE[years])
+        gain = gains[length, places].sum(0)
+        for top in kept[np.argsort(-gain[kept], kind="stable")]:
+            others = scores[part[top], length[top]] * np.sign(scores[part[top], length[top], day[top]])
+            if _by_luck(by_year[:, top], others, lengths[length[top]]) < _MOST_BY_LUCK[cycle]:
+                found.append(_Found(gain[top], Recurrence(cycle, int(first[top]), int(lengths[length[top]]))))
+                break
     return max(found, key=lambda each: each.gain, default=None)
+
+
+def _by_luck(by_year: Floats, scores: Floats, days: int) -> float:
+    """How many stretches of a year would do as well in every year, if `scores` fell at random."""
+    by_year, scores = (each[~np.isnan(each)] for each in (by_year, scores))
+    return float(365 / days * (scores >= by_year[:, None]).mean(1).prod())
 
 
 def _contrasts(residuals: Floats, lengths: Ints) -> tuple[Floats, Floats]:
