@@ -1,30 +1,30 @@
 """Score day-ahead backtests on the public sets of sets.toml, against the rivals.
 
-    python benchmarks/suite.py [SET or GROUP...] [--lightgbm FOLDER]
+    python benchmarks/suite.py [SET or GROUP...] [--rivals lightgbm chronos2] [--keep FOLDER]
 
 Each hour of a test period is forecast at 10:00 the day before, with default settings. Figures are wattfit's loss over
 a rival's, as a geometric mean over a set's series, so below 1 is a win. The rivals are:
 
 - a seasonal median: the better of that hour's median over the last 7 days, and over the last 4 such weekdays;
-- with `--lightgbm`, lightgbm_rival.py. The folder keeps its forecasts, which are slow to make;
-- those whose scores are recorded in $WATTFIT_DATA/suite/sets.json, if it is there: Chronos-2, and LightGBM.
+- those of `--rivals`, from lightgbm_rival.py and chronos_rival.py. They take hours, so `--keep` their forecasts;
+- the others of those two, if their scores are recorded in $WATTFIT_DATA/suite/sets.json.
 
 `mae` and `pinball` are against whichever does best on the set.
 """
 
 import json
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import data_folder, parser_for, print_header, print_row, public_sets
+from common import data_folder, parser_for, print_header, print_row, public_sets, work_folder
 
 import wattfit
 
 PERCENTS = np.array([5, 10, 25, 50, 75, 90, 95])
 BANDS = [f"p{percent}" for percent in PERCENTS]
 ISSUE_HOUR = 10
+FLEETS = ("buildings", "homes")
 
 
 def series_of(spec):
@@ -65,6 +65,10 @@ def actuals(table, spec):
     return load[days.transform("all") & (days.transform("size") == 24)]
 
 
+def on_every(days, actual, spec):
+    return actual[(actual.index - pd.Timestamp(spec["test"][0])).days % days == 0]
+
+
 def losses(actual, forecasts):
     forecasts = forecasts.reindex(actual.index)
     result = {"mae": np.abs(actual - forecasts["forecast"]).to_numpy().mean()}
@@ -84,19 +88,29 @@ def seasonal_median_mae(table, actual):
     return min((actual - median).abs().mean() for median in medians)
 
 
-def lightgbm_forecasts(table, spec, path):
+def lightgbm_forecasts(table, spec, days):
     """Many meters are refitted half as often, and have no bands, which would need more past than they have."""
-    import lightgbm_rival as rival
+    from lightgbm_rival import backtest, on_wall_clock
 
-    if not path.exists():
-        single, span = spec["group"] not in ("buildings", "homes"), map(pd.Timestamp, spec["test"])
-        forecasts = rival.backtest(rival.on_wall_clock(table), spec["holidays"], *span, single, 28 if single else 56)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        forecasts.to_parquet(path)
-    return pd.read_parquet(path)
+    single, first = spec["group"] not in FLEETS, pd.Timestamp(spec["test"][0])
+    return backtest(on_wall_clock(table), spec["holidays"], first, days[-1], single, 28 if single else 56)
 
 
-def score_set(name, spec, folder=None):
+def chronos_forecasts(table, spec, days):
+    from chronos_rival import backtest
+    from lightgbm_rival import on_wall_clock
+
+    return backtest(on_wall_clock(table), spec["holidays"], days, all_weather=spec["group"] not in FLEETS)
+
+
+# With the days between those that are scored, by group: a forecast takes Chronos-2 seconds.
+RIVALS = {
+    "lightgbm": (lightgbm_forecasts, {}),
+    "chronos2": (chronos_forecasts, {"grid": 4, "forecast_weather": 4, "solar": 4} | dict.fromkeys(FLEETS, 15)),
+}
+
+
+def score_set(name, spec, fresh=(), folder=None):
     """The set's row of results."""
     record = data_folder() / "suite" / "sets.json"
     recorded = json.loads(record.read_text())[name]["rivals"] if record.exists() else {}
@@ -109,10 +123,14 @@ def score_set(name, spec, folder=None):
         coverage.append(100 * actual.between(ours["p5"], ours["p95"]).mean())
         rivals = {rival: (each["every"], each["scores"][series]) for rival, each in recorded.items()}
         rivals["median"] = 1, {"mae": seasonal_median_mae(table, actual)}
-        if folder:
-            rivals["lightgbm"] = 1, losses(actual, lightgbm_forecasts(table, spec, folder / name / f"{series}.parquet"))
+        for rival in fresh:
+            every, path = RIVALS[rival][1].get(spec["group"], 1), folder / f"{rival} {name} {series}.parquet"
+            scored = on_every(every, actual, spec)
+            if not path.exists():
+                RIVALS[rival][0](table, spec, scored.index.normalize().unique()).to_parquet(path)
+            rivals[rival] = every, losses(scored, pd.read_parquet(path))
         for rival, (every, theirs) in rivals.items():
-            own = losses(actual[(actual.index - pd.Timestamp(spec["test"][0])).days % every == 0], ours)
+            own = losses(on_every(every, actual, spec), ours)
             ratios += [(rival, loss, own[loss] / value) for loss, value in theirs.items()]
     table = pd.DataFrame(ratios, columns=["rival", "loss", "ratio"])
     means = table.groupby(["loss", "rival"])["ratio"].agg(geometric_mean)
@@ -128,12 +146,14 @@ def geometric_mean(ratios):
 def main():
     parser = parser_for(__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME")
-    parser.add_argument("--lightgbm", type=Path, metavar="FOLDER")
+    parser.add_argument("--rivals", nargs="+", default=[], choices=RIVALS)
+    parser.add_argument("--keep", metavar="FOLDER")
     args = parser.parse_args()
     sets = {
         name: spec for name, spec in public_sets().items() if not args.names or {name, spec["group"]} & {*args.names}
     }
-    table = pd.DataFrame({name: score_set(name, spec, args.lightgbm) for name, spec in sets.items()}).T
+    with work_folder(args.keep) as folder:
+        table = pd.DataFrame({name: score_set(name, spec, args.rivals, folder) for name, spec in sets.items()}).T
     groups = table.iloc[:, :-2].groupby({name: spec["group"] for name, spec in sets.items()}, sort=False)
     for label, rows in {"Set": table, "Group": groups.agg(geometric_mean)}.items():
         print_header(label, *rows.columns)
