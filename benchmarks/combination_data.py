@@ -117,7 +117,15 @@ def examples(model, days, known, leads):
             structural = np.nan_to_num(came - record.residuals[refits, place + LAG_DAYS + lead])
             came[:, : known if lead == 0 else 0] = came[np.isnan(residuals[:, -3:]).all((1, 2))] = np.nan
             found = combination.gather(
-                source, structural, expected, spread, hindcasts, first, record, model.link, settings.combination
+                source,
+                structural,
+                expected,
+                spread,
+                hindcasts,
+                first,
+                record,
+                model.link.logarithmic,
+                settings.combination,
             )
             yield *found, came
 

@@ -190,6 +190,11 @@ class Observed:
         """Whether a forecast can have this input's coming values."""
         return not self.forecasts or name in self.forecasts or name in self.planned
 
+    @property
+    def covariates(self) -> list[Days]:
+        """The weather, other than temperature, that a forecast can use."""
+        return [days for name, days in self.inputs.items() if name not in self.planned and self.is_known_ahead(name)]
+
     def row_at(self, seconds: int) -> int:
         """The first interval that hadn't ended by this instant."""
         return int(np.searchsorted(self.grid.ends, seconds, "right"))

@@ -3,13 +3,15 @@
 The covariance update, which is the costly part, depends on the design alone, so any number of responses share it.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from wattfit.arrays import Floats
 
-_HELD_ROWS = 56  # that a downdate waits for: a pass over the covariance costs as much as many rows
+_BLOCK_ROWS = 56  # that share a pass over the covariance, which costs as much as many rows
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,33 +34,29 @@ class KalmanStep:
         return np.asarray((pull[:, None, :] @ self.influence)[:, 0])
 
 
-class KalmanFilter:
-    """The covariance of the coefficients of a stack of regressions, whose prior variances are `1 / penalties`."""
+def kalman_steps(batches: Iterator[Floats], rows: int, penalties: Floats, drift: Floats) -> Iterator[KalmanStep]:
+    """The update for each of `batches`, which are (stack, `rows`, columns) and have a noise variance of 1.
 
-    def __init__(self, stack: int, penalties: Floats) -> None:
-        self._covariance = np.tile(np.diag(1 / penalties), (stack, 1, 1))
-        # The covariance is that, less the Gram matrix of the first `_count` of these rows.
-        self._held, self._count = np.empty((stack, _HELD_ROWS, len(penalties))), 0
-
-    def drift(self, variances: Floats) -> None:
-        """The time update: add this process noise to each coefficient, so that earlier rows count for less."""
-        diagonal = np.arange(len(variances))
-        self._covariance[:, diagonal, diagonal] += variances
-
-    def update(self, rows: Floats) -> KalmanStep:
-        """The measurement update for `rows`, (stack, rows, columns), each with a noise variance of 1."""
-        count = rows.shape[1]
-        if self._count + count > self._held.shape[1]:
-            for covariance, held in zip(self._covariance, self._held[:, : self._count], strict=True):
-                covariance -= held.T @ held
-            self._count = 0
-            if count > self._held.shape[1]:
-                self._held = np.empty((len(rows), count, rows.shape[2]))
-        held = self._held[:, : self._count]
-        influence = rows @ self._covariance
-        influence -= rows @ held.mT @ held
-        overlap = influence @ rows.mT
-        whitening = np.linalg.inv(np.linalg.cholesky(overlap + np.eye(count)))
-        np.matmul(whitening, influence, out=self._held[:, self._count : self._count + count])
-        self._count += count
-        return KalmanStep(influence, overlap)
+    The prior variances are `1 / penalties`. Before each batch they grow by `drift`, so earlier rows count for less.
+    """
+    steps, diagonal = max(1, _BLOCK_ROWS // rows), np.arange(len(penalties))
+    covariances = None
+    while block := list(islice(batches, steps)):
+        shape = len(block[0]), steps * rows, len(penalties)
+        if covariances is None:
+            covariances, whitened = np.tile(np.diag(1 / penalties), (shape[0], 1, 1)), np.empty(shape)
+        else:
+            covariances[:, diagonal, diagonal] += steps * drift
+            for covariance, learned in zip(covariances, whitened, strict=True):
+                covariance -= learned.T @ learned
+        # Always a whole block, so that the rounding of a step doesn't depend on how many follow it.
+        influences = np.concatenate([*block, np.zeros(shape)[:, len(block) * rows :]], axis=1) @ covariances
+        for step, batch in enumerate(block):
+            own, earlier = slice(step * rows, (step + 1) * rows), whitened[:, : step * rows]
+            influence = influences[:, own]
+            influence += batch * ((step + 1) * drift)
+            if step:
+                influence -= batch @ earlier.mT @ earlier
+            overlap = influence @ batch.mT
+            np.matmul(np.linalg.inv(np.linalg.cholesky(overlap + np.eye(rows))), influence, out=whitened[:, own])
+            yield KalmanStep(influence, overlap)

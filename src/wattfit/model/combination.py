@@ -10,7 +10,6 @@ import numpy as np
 from wattfit.arrays import Floats, Ints
 from wattfit.model import gating
 from wattfit.model.evidence import TRACK_DAYS, Candidates, evidence
-from wattfit.model.link import Link
 from wattfit.model.members import LEVELS, MIDDLE, Members, Timeline
 from wattfit.model.record import Record
 from wattfit.model.residual_lags import Recent
@@ -95,7 +94,7 @@ def gather(
     hindcasts: Hindcasts,
     first: int,
     record: Record,
-    link: Link,
+    logarithmic: bool,
     settings: CombinationSettings,
 ) -> tuple[gating.Evidence, Floats, Floats]:
     """As `evidence`, from stage 1's forecasts, and stage 2's residuals and spreads. `hindcasts` begin on `first`."""
@@ -106,7 +105,7 @@ def gather(
     bands = np.where(np.isnan(bands), corrected[:, None], bands)
     errors = hindcasts.known_to(source, first, offsets.shape[1])
     candidates = Candidates(members, bands, spread, offsets.shape[1], settings.load_medians)
-    return evidence(source, candidates, errors, link.logarithmic, source.days - record.window.first_day)
+    return evidence(source, candidates, errors, logarithmic, source.days - record.window.first_day)
 
 
 def combined(found: gating.Evidence, centre: Floats, scale: Floats, settings: CombinationSettings) -> Floats:

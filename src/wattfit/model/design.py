@@ -110,11 +110,10 @@ class Design:
         """The column of the change in a year."""
         return self.names.index("day")
 
-    def raised_penalties(self, multiplier: float, factor: float = 1) -> Floats:
-        """By a meter's `Pilot.penalty_multiplier`, and by `factor`. Its level, weekdays and days off stay in full."""
-        of_calendar = np.arange(len(self.parts)) < len(self.daily_terms.names)
-        multipliers = np.where(of_calendar, max(1, multiplier / 3), multiplier) ** 0.85
-        return np.asarray(self.penalties * np.where(self.penalties > 0.1, factor * multipliers, 1))
+    def raised_penalties(self, calendar: float, weather: float) -> Floats:
+        """Those of these two kinds of term, times these factors. The level, weekdays and days off stay in full."""
+        factors = np.where(np.arange(len(self.parts)) < len(self.daily_terms.names), calendar, weather)
+        return np.asarray(self.penalties * np.where(self.penalties > 0.1, factors, 1))
 
     def rows(self, weather: Weather, start: int, stop: int) -> "DesignRows":
         return self.rows_under(self.courses(weather, start, stop), np.array([start]))

@@ -147,8 +147,7 @@ def fit_models(
     recurring = recurrences(calendar, load.between(*past_days), weather.temperature.between(*past_days), past_days[0])
     calendar = replace(calendar, recurring=recurring)
     pilot = Pilot(known_load, weather.temperature.between(*design_days), off)
-    measured = [days for name, days in weather.inputs.items() if name not in observed.planned]
-    if link.logarithmic and any(pilot.is_lowered_by(days.between(*design_days)) for days in measured):
+    if link.logarithmic and any(pilot.is_lowered_by(days.between(*design_days)) for days in observed.covariates):
         # Generation behind the meter takes off an amount, and not a share.
         link = replace(link, logarithmic=False)
         load = Days(observed.load.first, link.of(observed.load.values))

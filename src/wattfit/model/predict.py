@@ -85,7 +85,7 @@ class _Latest:
         days = np.array([day for day in range(first, stop) if day not in made], int)
         if len(days):
             refits = ((days - record.window.first_day) // record.window.refit_days).clip(0, model.refit)
-            residuals = record.up_to(np.minimum(days, model.day - 1))
+            residuals = record.up_to(days)
             fresh = days >= model.day
             behind = days[fresh, None] + np.arange(-LAG_DAYS, 1) - self.start
             residuals[fresh] = rounded(self.residuals[behind], record.steps[model.refit])
@@ -176,8 +176,10 @@ class _Batch:
         hindcasts = self._latest.hindcasts(self._known, first, int(self._days[-1]) + 1)
         structural = self._structural[rows]
         expected, spread = (np.array([corrections[row][field] for row in rows]) for field in (0, 1))
-        record, link = self._model.record, self._model.link
-        found = combination.gather(source, structural, expected, spread, hindcasts, first, record, link, settings)
+        record, logarithmic = self._model.record, self._model.link.logarithmic
+        found = combination.gather(
+            source, structural, expected, spread, hindcasts, first, record, logarithmic, settings
+        )
         quantiles = combination.combined(*found, settings)
         widths = spread * np.array([corrections[row].errors.width for row in rows])[:, None]
         quantiles = combination.rescaled(quantiles, widths, target.warmth, found[0], settings)

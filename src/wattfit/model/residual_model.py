@@ -19,6 +19,7 @@ from wattfit.model.settings import ResidualSettings
 
 _LEAST_SPREAD = 1e-9
 _OLD_STRIDE = 4  # refit intervals
+_LONGEST_WAIT_DAYS = 28
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +62,9 @@ class ResidualModel:
     @classmethod
     def from_dict(cls, document: Mapping[str, Any], known: int, lead: int, last_refit: int) -> "ResidualModel":
         latest = unpacked(document["mean"]), unpacked(document["spread"])
-        mean, spread = (np.pad(each, ((last_refit + 1 - len(each), 0), (0, 0), (0, 0))) for each in latest)
+        mean, spread = (
+            np.concatenate([np.zeros((last_refit + 1 - len(each), *each.shape[1:])), each]) for each in latest
+        )
         return cls(known, lead, mean, spread, *np.empty((3, 0, mean.shape[1])))
 
     def apply(self, lags: Lags, refit: int | Ints) -> tuple[Floats, Floats]:
@@ -108,7 +111,7 @@ class _WalkForwardRidge:
         coefficients = np.zeros((days // self.refit_days + 1, periods, columns), features.dtype)
         fitted, sums = np.zeros((periods, days)), np.zeros((periods, columns + 1, columns + 1))
         missed, counted = np.zeros((2, periods, 1))
-        starts = [*range(0, old_days, _OLD_STRIDE * self.refit_days), *range(old_days, days + 1, self.refit_days)]
+        starts = self._starts(days, old_days)
         for before, start, stop in zip([0, *starts[:-1]], starts, [*starts[1:], days + self.refit_days], strict=True):
             new = slice(max(0, before - self.lead), max(0, start - self.lead))
             fade = 0.5 ** ((start - before) / self.settings.half_life_days)
@@ -125,3 +128,11 @@ class _WalkForwardRidge:
             coefficients[refit : stop // self.refit_days] = Ridge.solve_sums(pooled, self.settings.penalty)
             fitted[:, start:stop] = (rows[:, start:stop, :-1] @ coefficients[refit][..., None])[..., 0]
         return coefficients.astype(float), fitted.T
+
+    def _starts(self, days: int, old_days: int) -> list[int]:
+        """The days on which it is solved. The more it has seen, the less another interval would change it."""
+        starts = [*range(0, old_days, _OLD_STRIDE * self.refit_days), old_days]
+        while starts[-1] <= days:
+            wait_days = min(starts[-1] * self.settings.growth, _LONGEST_WAIT_DAYS)
+            starts.append(starts[-1] + self.refit_days * max(1, int(wait_days // self.refit_days)))
+        return starts[:-1]

@@ -56,8 +56,7 @@ class Schedule:
         # So does an input that long held one value, a week after it first changes.
         changes = [_first_change(observed.inputs[name]) for name in observed.planned & observed.inputs.keys()]
         self._extra_starts += [day + 7 for day in changes if len(self._days_read) and day > self._days_read[0] + 14]
-        covariates = filter(observed.is_known_ahead, observed.inputs.keys() - observed.planned)
-        measured = [_days_with_values(observed.inputs[name]) for name in covariates]
+        measured = map(_days_with_values, observed.covariates)
         self._covariates_from = min((days[0] for days in measured if len(days)), default=np.inf)
         self._starts = _window_starts(self._days_read)
         self._windows: dict[tuple[int, int], TrainingWindow] = {}

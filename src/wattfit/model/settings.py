@@ -29,6 +29,7 @@ class ResidualSettings:
     half_lives_days: tuple[float, ...] = (4, 14, 10, 21, 2.5)  # short, long, same kind, same weekday, roughness
     # Days more than this before the training window only train the mean, and in longer strides, which is quicker.
     recent_days: float = 364
+    growth: float = 0.25  # it is solved again when the days that it has seen have grown by this share, or in four weeks
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,8 @@ class Settings:
 
 # Spelt out, so that a change to the defaults leaves the models of that format as they were.
 FORMAT_1 = Settings(
-    ResidualSettings(11, 750, 1.5, 1.2, 5, 12, 0.3, 0.4, (4, 14, 10, 21, 2.5), 1e6), CalibrationSettings(12, 30, 15, 7)
+    ResidualSettings(11, 750, 1.5, 1.2, 5, 12, 0.3, 0.4, (4, 14, 10, 21, 2.5), 1e6, 0),
+    CalibrationSettings(12, 30, 15, 7),
 )
 
 

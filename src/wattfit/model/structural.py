@@ -12,7 +12,7 @@ import numpy as np
 from wattfit.arrays import Flags, Floats
 from wattfit.data.cache import Cache
 from wattfit.data.days import Days, mean_of_known
-from wattfit.linear.recursive import KalmanFilter, KalmanStep
+from wattfit.linear.recursive import KalmanStep, kalman_steps
 from wattfit.model.design_matrix import DesignMatrix, predict, weather_content
 from wattfit.model.packing import single_precision
 from wattfit.model.record import AHEAD_DAYS, Record
@@ -23,6 +23,7 @@ from wattfit.model.threads import has_spare_core
 _RHO = 0.35  # of a day's error, to the next day's
 _HUBER = 2  # a day that is missed by more than this many times the usual counts for less
 _WILD = 12  # typical residuals: three days beyond this are a new level
+_SHORT_GAP, _GAP_SPAN_DAYS = 0.3, 28  # a share of the latest days
 _LEAST_ERROR = 1e-7  # on the link's scale: keeps a load with no noise from dividing by zero
 
 
@@ -113,25 +114,27 @@ def _rows_to_learn_from(load: Floats, length: int, refits: int) -> Flags:
     Its rows still get no weight. All that is lost is that the fit is a little surer of itself afterwards.
     """
     known = ~np.isnan(load[: refits * length]).reshape(refits, length, -1).transpose(0, 2, 1)
-    short_days = 8 if length >= 14 else 0.3 * length
-    return np.asarray(known | ((~known).sum(2, keepdims=True) <= short_days))
+    ago = np.arange(refits)[:, None] - np.arange(refits)
+    lately = (ago >= 0) & (ago * length < _GAP_SPAN_DAYS)
+    missing = lately @ (~known).mean(2) / lately.sum(1, keepdims=True)
+    return np.asarray(known | (missing <= _SHORT_GAP)[..., None])
 
 
 def _steps(
     matrix: DesignMatrix, window: TrainingWindow, seen: Flags, penalty_multiplier: float, cache: Cache | None
 ) -> Iterator[KalmanStep]:
     design, length = matrix.design, window.refit_days
-    penalties = design.raised_penalties(penalty_multiplier)
+    penalties = design.raised_penalties(max(1, penalty_multiplier / 3) ** 0.85, penalty_multiplier**0.85)
+
+    def innovations(periods: slice) -> Iterator[Floats]:
+        for refit, mask in enumerate(seen[:, periods]):
+            start = window.refit_day(refit)
+            rows = _prewhitened(matrix.rows(start - 1, start + length).matrix[periods])
+            rows[~mask] = 0
+            yield rows
 
     def compute(periods: slice = slice(None)) -> Iterator[KalmanStep]:
-        masks, drift = seen[:, periods], design.drifts * length
-        kalman = KalmanFilter(masks.shape[1], penalties)
-        for refit, mask in enumerate(masks):
-            start = window.refit_day(refit)
-            kalman.drift(drift)
-            innovations = _prewhitened(matrix.rows(start - 1, start + length).matrix[periods])
-            innovations *= mask[..., None]
-            yield kalman.update(innovations)
+        return kalman_steps(innovations(periods), length, penalties, design.drifts * length)
 
     if cache is None:  # a fleet has its own use for the other cores
         half = seen.shape[1] // 2

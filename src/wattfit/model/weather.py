@@ -138,10 +138,6 @@ def temperature_columns(course: Floats, high: Floats | None, low: Floats | None)
     def at(*hours: int) -> Floats:
         return np.asarray(sum(now[..., hour * periods // 24, None] for hour in hours) / len(hours))
 
-    def later(hours: int) -> Floats:
-        places = np.minimum(np.arange(periods) + int(hours * periods / 24), periods - 1)
-        return np.asarray(np.concatenate([yesterday, now], axis=-1)[..., periods + places])
-
     def extreme(recorded: Floats | None, of_periods: Floats) -> Floats:
         given = np.nan if recorded is None else recorded[:, MEMORY_DAYS:]
         return np.where(np.isnan(given), of_periods[..., None], given)
@@ -150,10 +146,10 @@ def temperature_columns(course: Floats, high: Floats | None, low: Floats | None)
     smoothed = _smoothed(course, HALF_LIVES_HOURS)
     columns = {f"temperature {hours}h": values for hours, values in zip(HALF_LIVES_HOURS, smoothed, strict=True)}
     columns |= {f"temperature at {hour}": at(hour, hour + 1) for hour in PROFILE_HOURS}
-    columns |= {f"temperature {hours:+}": later(hours) for hours in NEARBY_HOURS}
+    columns |= {f"temperature {hours:+}": _later(course, hours) for hours in NEARBY_HOURS}
     return columns | {
         "temperature": now,
-        "temperature soon": later(2),
+        "temperature soon": _later(course, 2),
         "high": high,
         "low": low,
         "mean": now.mean(-1, keepdims=True),
@@ -164,7 +160,7 @@ def temperature_columns(course: Floats, high: Floats | None, low: Floats | None)
         "morning rise": at(12, 13, 14, 15) - at(4, 5, 6),
         "evening fall": at(13, 14, 15, 16) - at(22, 23),
         "warming": 4 * np.diff(now, prepend=yesterday[..., -1:]),  # only models of format 1 use it
-        "warming soon": 2 * (later(2) - columns["temperature 2h"]),
+        "warming soon": 2 * (_later(course, 2) - columns["temperature 2h"]),
         "since night": now - at(0, 1, 2, 3, 4, 5),
         "roughness": 4 * np.abs(now - now @ smoother(periods, 1)) @ smoother(periods, 2.5),  # showers and passing cloud
     }
@@ -175,14 +171,20 @@ def covariate_columns(name: str, course: Floats) -> dict[str, Floats]:
     now, (recent,) = course[:, MEMORY_DAYS:], _smoothed(course, (4,))
     periods = now.shape[-1]
     columns = {f"input {name}": now, f"recent {name}": recent, f"daily {name}": now.mean(-1, keepdims=True)}
-    for hours in COVARIATE_LEADS:  # weather comes early or late, and some sources stamp an hour by its end
-        columns[f"{hours} hours on: {name}"] = now[
-            ..., np.minimum(np.arange(periods) + hours * periods // 24, periods - 1)
-        ]
+    # Weather comes early or late, and some sources stamp an hour by its end.
+    columns |= {f"{hours} hours on: {name}": _later(course, hours) for hours in COVARIATE_LEADS}
     for start, stop in pairwise(COVARIATE_BLOCKS):
         block = now[..., start * periods // 24 : -(-stop * periods // 24)]
         columns[f"from {start}: {name}"] = block.mean(-1, keepdims=True)
     return columns | {f"around {name}": now @ smoother(periods, 1.5)}
+
+
+def _later(course: Floats, hours: int) -> Floats:
+    """Each day's values so many hours on, but no later than its end."""
+    periods = course.shape[-1]
+    places = np.minimum(np.arange(periods) + int(hours * periods / 24), periods - 1)
+    two_days = np.concatenate([course[:, MEMORY_DAYS - 1 : -1], course[:, MEMORY_DAYS:]], axis=-1)
+    return np.asarray(two_days[..., periods + places])
 
 
 def _smoothed(course: Floats, half_lives_hours: tuple[float, ...]) -> Floats:

@@ -143,7 +143,8 @@ class _Model:
         if design.temperature is None:
             raise observed.error("no-temperature", "The temperature never varies", "Check `temperature_column`")
         noisiness = Pilot(relative, weather.temperature.between(*days), off).noisiness()
-        penalties = np.r_[design.raised_penalties(1, _SHRINKAGE * np.clip(noisiness, 1 / 3, 27)), _FREE]
+        shrinkage = _SHRINKAGE * np.clip(noisiness, 1 / 3, 27)
+        penalties = np.r_[design.raised_penalties(shrinkage, shrinkage), _FREE]
         penalties[[design.level, design.trend]] = _FREE, _TREND_PENALTY
         days = Period(days.start - (days.start - days.stop) % _MONTH, days.stop)
         known = np.where(is_known(weather.temperature, *days), load.between(*days), np.nan)
