@@ -1,14 +1,8 @@
-"""The examples that the combination's network learns from: forecasts of public and simulated meters, and what came."""
-
-from dataclasses import replace
+"""The examples that the combination's network learns from: a meter's forecasts, and what came."""
 
 import numpy as np
-import pandas as pd
-from common import data_folder, public_sets
 
-import wattfit
 from wattfit.data.observed import Observed
-from wattfit.data.resampling import resample
 from wattfit.model import Cache, ModelSpec, combination
 from wattfit.model.evidence import TRACK_DAYS
 from wattfit.model.fitted import fit_models
@@ -17,63 +11,9 @@ from wattfit.model.named_days import calendar_for
 from wattfit.model.record import AHEAD_DAYS
 from wattfit.model.residual_lags import LAG_DAYS, Kinds, Recent
 from wattfit.model.schedule import Schedule
-from wattfit.simulation import simulate
 
 _MOST_DAYS = 1100  # of one meter
 _BATCH_DAYS = 56
-
-
-def meters():
-    """Each meter's site, its history and its holidays. What is derived from a site's meters belongs to that site."""
-    random = np.random.default_rng(0)
-    sites = {name: (spec["file"], spec.get("timezone"), spec["holidays"]) for name, spec in public_sets().items()}
-    sites |= {
-        "steel": ("suite/steel.parquet", None, "KR"),
-        "school": ("hard/school.csv.gz", None, "US"),
-        "net_load": ("hard/net_load.csv.gz", "Europe/Amsterdam", "NL"),
-        "norway": ("hard/norway_no5.csv.gz", "Europe/Oslo", "NO"),
-    }
-    for site, (file, timezone, holidays) in sites.items():
-        histories = wattfit.read_many(data_folder() / file, timezone=timezone)
-        yield from ((site, each, holidays) for each in [*histories, *_derived(histories, random)])
-    zones = wattfit.read_many(data_folder() / "fleet/gefcom2012_zones.csv.gz")
-    yield from (
-        ("gefcom2012", zones[number - 1], "US") for number in (1, 4, 5, 6, 8, 9, 10, 11, 12, 13, 14, 16, 17, 19, 20)
-    )
-    yield from (("simulated", each, "US") for each in _simulated(random))
-
-
-def _derived(histories, random):
-    """Totals of a few meters, short histories, and coarser steps."""
-    for number in range(len(histories) // 6):
-        chosen = random.choice(len(histories), random.integers(2, 9), replace=False)
-        yield replace(histories[0], load=sum(histories[index].load for index in chosen), name=f"total {number}")
-    for index in random.choice(len(histories), 1 + len(histories) // 8, replace=False):
-        history = histories[index]
-        days = (history.times - history.times[0]).days.to_numpy()
-        start = random.integers(max(1, days[~np.isnan(history.load)][-1] - 200))
-        kept = (days >= start) & (days < start + random.choice([55, 110, 200]))
-        yield replace(history, load=np.where(kept, history.load, np.nan), name=f"young {index}")
-        yield replace(resample(history, pd.Timedelta(random.choice(["24h", "24h", "3h"]))), name=f"coarse {index}")
-
-
-def _simulated(random):
-    """Utilities, and loads that the public sets have too few of: plants that run for days, events, and changes."""
-    for seed, kind in enumerate([*range(6)] * 4 + [0, 5, 5] * 5):
-        history = wattfit.read(simulate("2022-01-01", "2023-08-31", seed=seed, weather_seed=seed % 3))
-        hours, days = history.times.hour, (history.times - history.times[0]).days.to_numpy()
-        noise = np.exp(random.uniform(0.01, 0.08) * random.standard_normal(len(days)))
-        chance, start = random.random(days[-1] + 1), random.integers(6, 18)
-        running = (chance < random.uniform(0.15, 0.7))[days // random.integers(1, 8)]
-        event = (chance < random.uniform(0.04, 0.3))[days] & (hours >= start) & (hours < start + 6)
-        steps = np.cumsum((chance < 0.012) * random.normal(0, 0.2, len(chance)))[days]
-        factors = [1, noise, np.exp(steps), noise * (1 + running * random.choice([1, 20, 200]))]
-        factors.append(noise * (1 + event * random.choice([1, 5, 20])))
-        spell = np.cumsum(chance < 0.008)[days]
-        opens, closes = (random.integers(*span, spell[-1] + 1)[spell] for span in ((5, 12), (15, 24)))
-        factors.append(noise * (1 + 0.7 * ((hours >= opens) & (hours < closes) & (history.times.day_of_week < 5))))
-        base = history.load if kind < 3 or seed < 6 else 1000
-        yield replace(history, load=base * factors[kind], name=f"simulated {seed}")
 
 
 def fitted(history, holidays, cache=None):

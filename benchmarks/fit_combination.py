@@ -1,6 +1,6 @@
 """Learn the constants of the combination's gating network, and write them to src/wattfit/model/combination.json.
 
-    python benchmarks/fit_combination.py [--leave-out SET...]
+    python benchmarks/fit_combination.py [--leave-out SET...] [--keep FOLDER]
 
 It minimises the pinball loss of the network's quantiles over the public sets of sets.toml, a few more under
 $WATTFIT_DATA, and simulated meters. After `--leave-out`, suite.py scores those sets with a network that never saw them.
@@ -12,8 +12,9 @@ import json
 import jax
 import jax.numpy as jnp
 import numpy as np
-from combination_data import examples, fitted, issue_days, meters
-from common import parser_for, public_sets
+from combination_data import examples, fitted, issue_days
+from combination_meters import meters
+from common import parser_for, public_sets, work_folder
 from scipy.linalg import block_diag
 
 import wattfit
@@ -23,24 +24,19 @@ from wattfit.model.settings import LEARNED, CombinationSettings, packed_network
 
 FAMILIES = combination.families(CombinationSettings({}))
 LEVEL_WEIGHTS = np.array([2, 1, 1, 1, 3, 1, 1, 1, 2])  # the median is the forecast, and the tails' losses are small
-SHARES = {
-    "homes": 1,
-    "grid": 0.6,
-    "solar": 0.8,
-    "forecast_weather": 0.8,
-}  # of hours kept: the scarcer the kind, the more
+# Of the hours that are kept: the scarcer the kind, the more.
+SHARES = {"homes": 0.8, "grid": 0.5, "solar": 0.7, "forecast_weather": 0.7}
 OTHER_LEADS = ((0, 0), (0, 1, 2), (0, 3, 5), (1, 7, 14), (0, 2, 10))
 
 
-def rows_of(model, site, random):
+def rows_of(model, group, random):
     """One meter's examples: the fields of `Evidence`, the outcome and its weight."""
-    spec = public_sets().get(site, {})
     days, periods = issue_days(model), len(model.metered)
     if len(days) < 10:
         return
     start = random.integers(max(1, len(days) - 200))
     other = days[start : start + 200], random.integers(periods), OTHER_LEADS[random.integers(len(OTHER_LEADS))]
-    for case, share in (((days, periods * 10 // 24, [1]), SHARES.get(spec.get("group"), 0.4)), (other, 0.6)):
+    for case, share in (((days, periods * 10 // 24, [1]), SHARES.get(group, 0.4)), (other, 0.4)):
         for found, centre, scale, came in examples(model, *case):
             # The loss is in the load's unit, over the size of the meter's errors, so every meter counts much the same.
             weights, known = scale * model.link.slope(centre), ~np.isnan(came)
@@ -106,26 +102,31 @@ def save(network):
     LEARNED.write_text(json.dumps(packed_network(network), indent=1) + "\n")
 
 
-def all_examples():
-    """Each row's site, and the columns."""
-    random, cache, sites, parts = np.random.default_rng(0), Cache(), [], []
-    for site, history, holidays in meters():
+def save_examples(folder):
+    """A file for each column. The first has the sites that each row comes from, as their places in sets.toml."""
+    random, cache, parts = np.random.default_rng(0), Cache(), []
+    places = {site: place for place, site in enumerate(public_sets())}
+    for sites, group, history, holidays in meters():
         try:
-            for part in rows_of(fitted(history, holidays, cache), site, random):
-                parts.append(part)
-                sites += [site] * len(part[0])
+            for part in rows_of(fitted(history, holidays, cache), group, random):
+                parts.append([np.full((len(part[0]), 2), [places.get(site, -1) for site in sites], np.int8), *part])
         except wattfit.DataError as error:
-            print(f"{site} {history.name} is left out: {error.finding.cause}")
-    return np.array(sites), [np.concatenate(column) for column in zip(*parts, strict=True)]
+            print(f"{sites[0]} {history.name} is left out: {error.finding.cause}")
+    for number, column in enumerate(zip(*parts, strict=True)):
+        np.save(folder / f"{number}.npy", np.concatenate(column))
 
 
 def main():
     parser = parser_for(__doc__)
     parser.add_argument("--leave-out", nargs="+", default=[], choices=public_sets(), metavar="SET")
-    left_out = parser.parse_args().leave_out
-    sites, columns = all_examples()
-    rows = np.flatnonzero(~np.isin(sites, left_out))
-    save(side_by_side([train(columns, rows, seed) for seed in range(2)]))
+    parser.add_argument("--keep", metavar="FOLDER", help="for the examples, so that another run need not make them")
+    args = parser.parse_args()
+    with work_folder(args.keep) as folder:
+        if not any(folder.glob("*.npy")):
+            save_examples(folder)
+        sites, *columns = (np.asarray(np.load(path, mmap_mode="r")) for path in sorted(folder.glob("*.npy")))
+        rows = np.flatnonzero(~np.isin(sites, [*map(list(public_sets()).index, args.leave_out)]).any(1))
+        save(side_by_side([train(columns, rows, seed) for seed in range(2)]))
     print(f"Learned from {len(rows):,} forecast periods")
 
 
