@@ -18,11 +18,11 @@ _UNSCORED = {
     "norway": {"file": "hard/norway_no5.csv.gz", "timezone": "Europe/Oslo", "holidays": "NO", "group": "grid"},
 }
 _ZONES = (1, 4, 5, 6, 8, 9, 10, 11, 12, 13, 14, 16, 17, 19, 20)  # of GEFCom2012, without those that repeat another
-_MIXTURES = {"buildings": 260, "homes": 90, "grid": 90, "forecast_weather": 30, "solar": 30}
+_MIXTURES = {"buildings": 280, "homes": 100, "grid": 120, "forecast_weather": 40, "solar": 40}
 
 
 class Meter(NamedTuple):
-    sites: tuple[str, str]  # that its readings come from: the same twice, unless it is a mixture
+    half: int  # of the scored sets, that its readings come from, or else 0
     group: str
     history: wattfit.History
     holidays: str
@@ -30,38 +30,43 @@ class Meter(NamedTuple):
 
 def meters():
     random, public = np.random.default_rng(0), []
-    for site, spec in (public_sets() | _UNSCORED).items():
+    for spec in (public_sets() | _UNSCORED).values():
         histories = wattfit.read_many(data_folder() / spec["file"], timezone=spec.get("timezone"))
-        own = [Meter((site, site), spec["group"], each, spec["holidays"]) for each in histories]
+        own = [Meter(spec.get("half", 0), spec["group"], each, spec["holidays"]) for each in histories]
         public += own
         yield from own
         yield from (own[0]._replace(history=each) for each in _derived(histories, random))
     zones = wattfit.read_many(data_folder() / "fleet/gefcom2012_zones.csv.gz")
-    yield from (Meter(("gefcom2012",) * 2, "grid", zones[number - 1], "US") for number in _ZONES)
-    yield from (Meter(("simulated",) * 2, "simulated", each, "US") for each in _simulated(random))
+    yield from (Meter(public_sets()["gefcom2012"]["half"], "grid", zones[number - 1], "US") for number in _ZONES)
+    yield from (Meter(0, "simulated", each, "US") for each in _simulated(random))
     yield from _mixtures([each for each in public if np.isfinite(each.history.load).sum() > 200 * 24], random)
 
 
 def _mixtures(public, random):
-    """New meters with real habits, as in the mixup of other learners. They keep it from learning the few by heart."""
+    """New meters with real habits, as in mixup. They keep the network from learning the few real ones by heart."""
 
-    def pick(*groups):
-        among = [each for each in public if each.group in groups and each.history.step == pd.Timedelta("1h")]
+    def pick(group, halves=(1, 2)):
+        among = [each for each in public if each.group == group and each.half in halves]
         return among[random.integers(len(among))]
 
     for group, count in _MIXTURES.items():
+        small = group in ("buildings", "homes")
         for _ in range(count):
             first = pick(group)
-            second = pick(*random.choice([("buildings",) * 2, (group,) * 2, ("homes", group)], p=(0.5, 0.3, 0.2)))
+            second = pick(random.choice(["buildings", group, "homes"], p=(0.65, 0.25, 0.1)), [first.half])
             table, others = _hours(first.history), _hours(second.history)
-            length = min(24 * random.integers(300, 800), len(others) - 168)  # so that nothing of it comes twice
+            alone = random.random() < 0.25
+            length = 24 * random.integers(300, 800) if small else 24 * random.integers(500, 1300)
+            length = length if alone else min(length, len(others) - 168)  # so that nothing of the other comes twice
             table = table[24 * random.integers(max(1, (len(table) - length) // 24)) :][:length]
-            own, other = table["load"] / table["load"].abs().mean(), _moved(others, table.index, random)
-            load = _mixed(own, other, group in ("buildings", "homes"), random).shift(random.integers(-2, 3))
-            weather = {name: table[name].to_numpy() for name in table.columns.drop("load") if random.random() < 0.8}
-            history = wattfit.History(table.index, pd.Timedelta("1h"), load.to_numpy(), weather)
-            holidays = first.holidays if random.random() < 0.85 else "none"
-            yield Meter((first.sites[0], second.sites[0]), group, history, holidays)
+            load = table["load"] / table["load"].abs().mean()
+            load = load if alone else _mixed(load, _moved(others, table.index, random), small, random)
+            load = load.shift(random.integers(-3, 4)).to_numpy()
+            kept = table.columns.drop("load") if random.random() < (0.55 if alone else 0.9) else ()
+            history = wattfit.History(
+                table.index, pd.Timedelta("1h"), load, {name: table[name].to_numpy() for name in kept}
+            )
+            yield first._replace(history=history, holidays=first.holidays if random.random() < 0.85 else "none")
 
 
 def _hours(history):
@@ -72,7 +77,7 @@ def _hours(history):
 
 
 def _moved(table, times, random):
-    """Its load over its mean size at `times`, from the same weekdays in much the same season, going round at its end."""
+    """Its load over its mean size at `times`, from the same weekdays in much the same season, wrapping round."""
     load = table["load"].to_numpy()
     load = load[: len(load) // 168 * 168]
     hours = (times - table.index[0]) // pd.Timedelta("1h")
@@ -82,7 +87,10 @@ def _moved(table, times, random):
 
 def _mixed(own, other, small, random):
     """A sum; or one that the other scales; or one that takes on part of the other's habits, in spells."""
-    way, share = random.choice(3, p=(0.4, 0.4, 0.2)), random.uniform(0.1, 1 if small else 0.5)
+    way, share = (
+        random.choice(3, p=(0.5, 0.3, 0.2) if small else (0.2, 0.6, 0.2)),
+        random.uniform(0.1, 1 if small else 0.6),
+    )
     if way == 0:
         return own + share * other
     other = other.where(other > 0.05).interpolate(limit_direction="both").fillna(1)

@@ -1,10 +1,10 @@
 """Learn the constants of the combination's gating network, and write them to src/wattfit/model/combination.json.
 
-    python benchmarks/fit_combination.py [--leave-out SET...] [--keep FOLDER]
+    python benchmarks/fit_combination.py [--leave-out HALF] [--keep FOLDER]
 
-It minimises the pinball loss of the network's quantiles over the public sets of sets.toml, a few more under
-$WATTFIT_DATA, and simulated meters. After `--leave-out`, suite.py scores those sets with a network that never saw them.
-It needs JAX, from the `benchmarks` extra, and 4 GB of memory.
+It minimises the pinball loss of the network's quantiles over the meters of combination_meters.py. After `--leave-out`,
+suite.py scores that half of the sets of sets.toml with a network that never saw them. It needs JAX, from the
+`benchmarks` extra, 12 GB of memory and 25 minutes.
 """
 
 import json
@@ -14,8 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from combination_data import examples, fitted, issue_days
 from combination_meters import meters
-from common import parser_for, public_sets, work_folder
-from scipy.linalg import block_diag
+from common import parser_for, work_folder
 
 import wattfit
 from wattfit.model import Cache, combination, gating
@@ -26,6 +25,7 @@ FAMILIES = combination.families(CombinationSettings({}))
 LEVEL_WEIGHTS = np.array([2, 1, 1, 1, 3, 1, 1, 1, 2])  # the median is the forecast, and the tails' losses are small
 # Of the hours that are kept: the scarcer the kind, the more.
 SHARES = {"homes": 0.8, "grid": 0.5, "solar": 0.7, "forecast_weather": 0.7}
+NETWORKS = 4  # their mean does better on new meters than any of them alone
 OTHER_LEADS = ((0, 0), (0, 1, 2), (0, 3, 5), (1, 7, 14), (0, 2, 10))
 
 
@@ -49,7 +49,7 @@ def rows_of(model, group, random):
                 yield [each[kept].clip(-6e4, 6e4).astype(np.float16) for each in columns]
 
 
-def train(columns, rows, seed, steps=18_000, batch=512, width=80, rate=3e-3, decay=0.4, noise=0.1, dropout=0.2):
+def train(columns, rows, seed, steps=22_000, batch=512, width=64, rate=3e-3, decay=0.35, noise=0.1, dropout=0.13):
     """AdamW on these `rows` of `columns`. Noise and dropout on the features keep it from learning meters by heart.
 
     Longer training, or less decay or dropout, lowers the loss on the sets that it sees and raises it on others.
@@ -57,8 +57,10 @@ def train(columns, rows, seed, steps=18_000, batch=512, width=80, rate=3e-3, dec
     random = np.random.default_rng(seed)
     inputs, outputs = columns[0].shape[1], sum(gating.output_sizes(gating.Evidence(*columns[:-2])))
     layers = {"input": (inputs, width, 1), "hidden": (width, width, 0.5), "output": (width, outputs, 0)}
-    network = {name: random.normal(0, size / np.sqrt(ins), (ins, outs)) for name, (ins, outs, size) in layers.items()}
-    network |= {f"{name} bias": np.zeros(outs) for name, (_, outs, _) in layers.items()}
+    network = {
+        name: random.normal(0, size / np.sqrt(ins), (1, ins, outs)) for name, (ins, outs, size) in layers.items()
+    }
+    network |= {f"{name} bias": np.zeros((1, 1, outs)) for name, (_, outs, _) in layers.items()}
     network = jax.tree.map(jnp.float32, network)
 
     def loss(network, examples, jitter):
@@ -90,43 +92,32 @@ def train(columns, rows, seed, steps=18_000, batch=512, width=80, rate=3e-3, dec
     return {name: np.array(values) for name, values in network.items()}
 
 
-def side_by_side(networks):
-    """One network whose outputs are the mean of theirs, which does better on new meters than any of them alone."""
-    parts = {name: [network[name] for network in networks] for name in networks[0]}
-    joined = {name: np.concatenate(parts[name], axis=-1) for name in ("input", "input bias", "hidden bias")}
-    joined |= {"hidden": block_diag(*parts["hidden"]), "output": np.concatenate(parts["output"]) / len(networks)}
-    return joined | {"output bias": np.mean(parts["output bias"], axis=0)}
-
-
-def save(network):
-    LEARNED.write_text(json.dumps(packed_network(network), indent=1) + "\n")
-
-
 def save_examples(folder):
-    """A file for each column. The first has the sites that each row comes from, as their places in sets.toml."""
+    """A file for each column. The first has the half of the sets that each row comes from."""
     random, cache, parts = np.random.default_rng(0), Cache(), []
-    places = {site: place for place, site in enumerate(public_sets())}
-    for sites, group, history, holidays in meters():
+    for half, group, history, holidays in meters():
         try:
             for part in rows_of(fitted(history, holidays, cache), group, random):
-                parts.append([np.full((len(part[0]), 2), [places.get(site, -1) for site in sites], np.int8), *part])
+                parts.append([np.full(len(part[0]), half, np.int8), *part])
         except wattfit.DataError as error:
-            print(f"{sites[0]} {history.name} is left out: {error.finding.cause}")
+            print(f"{history.name} is left out: {error.finding.cause}")
     for number, column in enumerate(zip(*parts, strict=True)):
         np.save(folder / f"{number}.npy", np.concatenate(column))
 
 
 def main():
     parser = parser_for(__doc__)
-    parser.add_argument("--leave-out", nargs="+", default=[], choices=public_sets(), metavar="SET")
+    parser.add_argument("--leave-out", type=int, choices=(1, 2), metavar="HALF")
     parser.add_argument("--keep", metavar="FOLDER", help="for the examples, so that another run need not make them")
     args = parser.parse_args()
     with work_folder(args.keep) as folder:
         if not any(folder.glob("*.npy")):
             save_examples(folder)
-        sites, *columns = (np.asarray(np.load(path, mmap_mode="r")) for path in sorted(folder.glob("*.npy")))
-        rows = np.flatnonzero(~np.isin(sites, [*map(list(public_sets()).index, args.leave_out)]).any(1))
-        save(side_by_side([train(columns, rows, seed) for seed in range(2)]))
+        halves, *columns = (np.asarray(np.load(path, mmap_mode="r")) for path in sorted(folder.glob("*.npy")))
+        rows = np.flatnonzero(halves != args.leave_out)
+        networks = [train(columns, rows, seed) for seed in range(NETWORKS)]
+    stacked = {name: np.concatenate([network[name] for network in networks]) for name in networks[0]}
+    LEARNED.write_text(json.dumps(packed_network(stacked), indent=1) + "\n")
     print(f"Learned from {len(rows):,} forecast periods")
 
 

@@ -41,10 +41,11 @@ class Limits(NamedTuple):
 
 def _saturated(load: Floats, edges: Floats, margins: Floats) -> Floats:
     inside = np.minimum(np.maximum(load, edges[0]), edges[1])
-    if (inside == load).all():
-        return load
-    margin = np.where(load < inside, margins[0], margins[1])
-    return np.asarray(inside + margin * np.tanh(np.clip(load - inside, -20 * margin, 20 * margin) / (margin + 1e-300)))
+    if (outside := np.abs(load - inside) > 0).any():
+        beyond = load[outside] - inside[outside]
+        margin = np.where(beyond < 0, margins[0], margins[1])
+        inside[outside] += margin * np.tanh(np.clip(beyond, -20 * margin, 20 * margin) / (margin + 1e-300))
+    return np.asarray(inside)
 
 
 @dataclass(frozen=True)

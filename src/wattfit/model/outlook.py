@@ -49,6 +49,9 @@ class DayOutlook:
 
     def past_errors(self) -> Floats:
         """(YEAR, rows): as `own_errors`, but each row has the levels that one past day's errors came at."""
+        if self.bands and self.bands.share == 1:  # every period has the same levels, in an order of its own
+            places = (self.errors.ranks[:, self.periods] * YEAR).astype(int)
+            return np.take_along_axis(self.bands.at((np.arange(YEAR)[:, None] + 0.5) / YEAR), places, 0)
         return self._blended(self.errors.whole_days[:, self.periods], self.errors.ranks[:, self.periods])
 
     def _blended(self, spreads: Floats, levels: Floats) -> Floats:
@@ -177,7 +180,8 @@ class Outlook(ShownAsPage):
         paths = []
         for day in self.days:
             errors = day.past_errors()[np.arange(count) % YEAR]
-            linked = day.centres[scenario % len(day.centres)] + errors + warmer * day.weather_error
+            errors += day.centres[scenario % len(day.centres)] if len(day.centres) > 1 else day.centres
+            linked = errors + warmer * day.weather_error
             paths.append(linked + day.jitter * own.standard_normal(linked.shape) if day.jitter.any() else linked)
         return self._adjusted(self._load(paths, own.random(count)))
 
