@@ -21,7 +21,7 @@ class DesignMatrix:
         self.design, self.weather = design, weather
         self._start, self._stop = start, stop
         periods, days = weather.temperature.values.shape[1], stop - start
-        matrix = np.empty((periods, len(design.parts), days)).mT  # by column, as `Design.rows` makes them
+        matrix = np.empty((periods, days, len(design.parts)))
         self._kept = DesignRows(matrix, np.empty(days), np.empty(days), np.empty((days, periods)))
         unknown = start if known is None else self._keep(start, known)
         for first in range(unknown, stop, _CHUNK_DAYS):

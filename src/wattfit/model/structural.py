@@ -23,7 +23,7 @@ from wattfit.model.threads import has_spare_core
 _RHO = 0.35  # of a day's error, to the next day's
 _HUBER = 2  # a day that is missed by more than this many times the usual counts for less
 _WILD = 12  # typical residuals: three days beyond this are a new level
-_SHORT_GAP, _GAP_SPAN_DAYS = 0.3, 28  # a share of the latest days
+_SHORT_GAP, _GAP_SPAN_DAYS = 0.3, 56  # a share of the latest days
 _LEAST_ERROR = 1e-7  # on the link's scale: keeps a load with no noise from dividing by zero
 
 
