@@ -87,10 +87,8 @@ def _moved(table, times, random):
 
 def _mixed(own, other, small, random):
     """A sum; or one that the other scales; or one that takes on part of the other's habits, in spells."""
-    way, share = (
-        random.choice(3, p=(0.5, 0.3, 0.2) if small else (0.2, 0.6, 0.2)),
-        random.uniform(0.1, 1 if small else 0.6),
-    )
+    way = random.choice(3, p=(0.5, 0.3, 0.2) if small else (0.2, 0.6, 0.2))
+    share = random.uniform(0.1, 1 if small else 0.6)
     if way == 0:
         return own + share * other
     other = other.where(other > 0.05).interpolate(limit_direction="both").fillna(1)

@@ -4,7 +4,7 @@
 
 It minimises the pinball loss of the network's quantiles over the meters of combination_meters.py. After `--leave-out`,
 suite.py scores that half of the sets of sets.toml with a network that never saw them. It needs JAX, from the
-`benchmarks` extra, 12 GB of memory and 25 minutes.
+`benchmarks` extra, 12 GB of memory and half an hour.
 """
 
 import json
@@ -49,12 +49,13 @@ def rows_of(model, group, random):
                 yield [each[kept].clip(-6e4, 6e4).astype(np.float16) for each in columns]
 
 
-def train(columns, rows, seed, steps=22_000, batch=512, width=64, rate=3e-3, decay=0.35, noise=0.1, dropout=0.13):
+def train(columns, rows, seed, passes=3.5, batch=512, width=64, rate=3e-3, decay=7800, noise=0.1, dropout=0.13):
     """AdamW on these `rows` of `columns`. Noise and dropout on the features keep it from learning meters by heart.
 
-    Longer training, or less decay or dropout, lowers the loss on the sets that it sees and raises it on others.
+    The weight `decay` is that of the whole run, so more rows are held back less. These settings were chosen on sets
+    that were left out: more passes, or less decay or dropout, only lower the loss on those that it sees.
     """
-    random = np.random.default_rng(seed)
+    random, steps = np.random.default_rng(seed), int(passes * len(rows) / batch)
     inputs, outputs = columns[0].shape[1], sum(gating.output_sizes(gating.Evidence(*columns[:-2])))
     layers = {"input": (inputs, width, 1), "hidden": (width, width, 0.5), "output": (width, outputs, 0)}
     network = {
@@ -79,7 +80,7 @@ def train(columns, rows, seed, steps=22_000, batch=512, width=64, rate=3e-3, dec
         moved = {}
         for name, values in network.items():
             direction = mean[name] / (jnp.sqrt(square[name] / (1 - 0.995**count)) + 1e-8)
-            moved[name] = values - pace * (direction + decay * values * (name in layers))
+            moved[name] = values - pace * (direction + decay / steps * values * (name in layers))
         return moved, mean, square
 
     mean = square = jax.tree.map(jnp.zeros_like, network)

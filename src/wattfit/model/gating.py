@@ -34,10 +34,13 @@ def output_sizes(evidence: Evidence) -> list[int]:
 
 
 def quantiles(network: Mapping[str, Any], evidence: Evidence, families: Floats, xp: Any = np) -> Any:
-    """(rows, levels), which may cross. `families` is 1 where a member is of a family, (members, families)."""
+    """(rows, levels), which may cross. `families` is 1 where a member is of a family, (members, families).
+
+    The network's arrays have a first axis for the several that it is the mean of.
+    """
     hidden = xp.maximum(evidence.features @ network["input"] + network["input bias"], 0)
     hidden = hidden + xp.maximum(hidden @ network["hidden"] + network["hidden bias"], 0)
-    outputs = hidden @ network["output"] + network["output bias"]
+    outputs = (hidden @ network["output"] + network["output bias"]).mean(0)
     parts = xp.split(outputs, np.cumsum(output_sizes(evidence))[:-1].tolist(), axis=1)
     favour, sharpness, own_shares, shares, log_gaps, band_favour = parts
 
