@@ -142,3 +142,10 @@ def test_a_meter_that_has_read_zero_for_a_month_is_forecast_so():
 
     assert week.forecast.mean() == pytest.approx(table.load[-38:].mean(), rel=0.1)
     assert (month.p95 == 0).all()
+
+
+def test_a_real_building_that_switches_on_and_off_stays_near_its_record(real_data):
+    table = pd.read_parquet(real_data / "suite/cambridge.parquet").query("series == 'b115'")
+    replay = wattfit.backtest(wattfit.read(table, timezone="Europe/London"), "2019-10-21", "2019-11-03")
+
+    assert replay.p95.max() < 1.5 * table.load.max()

@@ -15,6 +15,7 @@ from wattfit.model.stops import Idle, Stops
 
 _MARGIN = 0.1  # of a record, by which the next may break it for no known reason; twice that a year ahead
 _RECENT_DAYS = 28
+_LARGE_MISS = 0.25  # a standard deviation, of the load's logarithm
 _SIDES = np.array([-1.0, 1.0])  # a pair is low and high
 
 
@@ -69,11 +70,14 @@ class Bounds:
         # The recent days allow for a level that has risen since the record was set.
         spans = [(load[start:][known[start:]], fitted[start:][known[start:]]) for start in (0, read[-_RECENT_DAYS:][0])]
         gaps = min(a.min() - b.min() for a, b in spans), max(a.max() - b.max() for a, b in spans)
-        explained = 1 - np.var(spans[0][0] - spans[0][1]) / (np.var(spans[0][0]) + 1e-300)
+        missed = np.var(spans[0][0] - spans[0][1])
+        skill = np.clip(2.5 * (0.7 - missed / (np.var(spans[0][0]) + 1e-300)), 0, 1)
+        if link.logarithmic:  # a load that switches on and off is mostly explained, and yet missed many times over
+            skill /= max(1, missed / _LARGE_MISS**2)
         last = read[-_RECENT_DAYS:]
         sizes = mean_of_known(np.abs(link.load(load[last])), 1) / link.typical
         days = zip((day - len(load) + last).tolist(), sizes.tolist(), strict=True)
-        return cls((record[0], record[1]), gaps, float(np.clip(2.5 * (explained - 0.3), 0, 1)), tuple(days), stops)
+        return cls((record[0], record[1]), gaps, float(skill), tuple(days), stops)
 
     def limits(
         self,
